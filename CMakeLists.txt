@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.25)
+project(Tenon VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TENON_WERROR "Treat warnings as errors" OFF)
+option(TENON_BUILD_TESTS "Build the tests" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${TENON_WERROR})
+
+# libtenon finds its plugins and the probe in the `tenon` folder beside itself.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(TENON_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tenon)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+if(NOT MSVC)
+  add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # Relative paths let a checkout in another folder hit the same cache entries.
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+endif()
+
+find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+# Adds every folder below the current one that has a CMakeLists.txt at the given depth.
+function(tenon_add_subdirectories pattern)
+  file(GLOB lists CONFIGURE_DEPENDS ${pattern}/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+add_subdirectory(sdk)
+add_subdirectory(core)
+add_subdirectory(ops)
+tenon_add_subdirectories(plugins/*/*)
+tenon_add_subdirectories(tools/*)
+
+if(TENON_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,27 @@
+// From a file to a graph, through whichever format plugin knows it.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "core/graph/graph.hpp"
+
+namespace tenon {
+
+class Runtime;
+
+struct ImportRequest {
+  /// Empty to read `bytes`, which must then outlive the graph's constants.
+  std::string path;
+  std::span<const std::byte> bytes = {};
+  /// kNone for a model; otherwise the kind of the one value that the file holds.
+  Kind value_kind = Kind::kNone;
+  bool value_optional = false;
+};
+
+/// The graph has not been inferred yet. Its large constants keep their files mapped. An input's
+/// dimension is a constant, a named symbol or Dim::unknown().
+std::unique_ptr<Graph> import_graph(Runtime& runtime, const ImportRequest& request);
+
+}  // namespace tenon

@@ -1,0 +1,348 @@
+/* Tenon's plugin ABI. plugin.hpp wraps it for C++.
+ *
+ * A plugin is a shared library that exports one symbol, tenon_plugin_entry. It links nothing of
+ * Tenon's: it reaches the host through the table that the entry receives. It is never unloaded.
+ *
+ * Arguments are valid during the call, unless a comment says more. Errors come from
+ * tenon_host.error_create, and belong to whoever receives them. No exception may cross over. */
+#ifndef TENON_PLUGIN_H
+#define TENON_PLUGIN_H
+
+#include "tenon/types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Changes only with a break; additions show in struct sizes. */
+#define TENON_ABI_VERSION 1
+
+typedef struct tenon_context tenon_context;   /* one runtime, as its plugins see it */
+typedef struct tenon_constant tenon_constant; /* a weight that has not been read yet */
+typedef struct tenon_run tenon_run;           /* one run of one partition */
+typedef struct tenon_source tenon_source;     /* a model's file, and the files beside it */
+typedef struct tenon_graph tenon_graph;       /* a graph under construction */
+
+/* ---- Options ---- */
+
+typedef int32_t tenon_option_type;
+enum {
+  TENON_OPTION_TEXT = 0,
+  TENON_OPTION_BOOL = 1,  /* delivered as "true" or "false" */
+  TENON_OPTION_COUNT = 2, /* a decimal integer, 0 or more */
+  TENON_OPTION_CHOICE = 3
+};
+
+/* A key of the configuration section that has the backend's name. */
+typedef struct tenon_option {
+  uint32_t size;
+  tenon_option_type type;
+  const char* key;
+  const char* default_value;
+  const char* choices; /* for TENON_OPTION_CHOICE: "a|b|c" */
+  const char* help;
+} tenon_option;
+
+/* ---- Graphs, as backends see them ----
+ *
+ * Operators mean what they do in the newest ONNX opset, and every attribute with a default is
+ * present. Backends are offered tensors only: never a subgraph, a sequence or shape arithmetic. */
+
+typedef int32_t tenon_attribute_type;
+enum {
+  TENON_ATTRIBUTE_INT = 0,     /* data: int64_t[1] */
+  TENON_ATTRIBUTE_FLOAT = 1,   /* float[1] */
+  TENON_ATTRIBUTE_STRING = 2,  /* const char*[1] */
+  TENON_ATTRIBUTE_INTS = 3,    /* int64_t[count] */
+  TENON_ATTRIBUTE_FLOATS = 4,  /* float[count] */
+  TENON_ATTRIBUTE_STRINGS = 5, /* const char*[count] */
+  TENON_ATTRIBUTE_TENSOR = 6,  /* tenon_tensor[1], on the host */
+  TENON_ATTRIBUTE_GRAPH = 7    /* tenon_graph*[1], from formats only */
+};
+
+typedef struct tenon_attribute {
+  uint32_t size;
+  tenon_attribute_type type;
+  const char* name;
+  const void* data;
+  size_t count;
+} tenon_attribute;
+
+typedef struct tenon_operand {
+  uint32_t size;
+  uint32_t index; /* its place in tenon_partition.operands, and in the tensors given to bind */
+  const char* name;
+  tenon_dtype dtype;
+  int32_t rank;        /* or TENON_UNKNOWN */
+  const int64_t* dims; /* a size, or a negative id; equal ids in one partition mean equal sizes */
+  const int64_t* typical_dims;    /* sizes under the user's hints, or TENON_UNKNOWN */
+  const tenon_constant* constant; /* NULL unless it is one; readable during claim and compile */
+} tenon_operand;
+
+enum {
+  /* Output sizes depend on data (NonZero). Such a node is a partition of its own: bind sees
+   * TENON_UNKNOWN sizes, and run gets its outputs from tenon_host.run_allocate_output. */
+  TENON_NODE_DATA_DEPENDENT = 1
+};
+
+typedef struct tenon_node {
+  uint32_t size;
+  uint32_t flags;
+  const char* name;
+  const char* domain; /* "" for the standard operators */
+  const char* op;
+  size_t input_count;
+  const tenon_operand* const* inputs; /* NULL where an optional input is left out */
+  size_t output_count;
+  const tenon_operand* const* outputs;
+  size_t attribute_count;
+  const tenon_attribute* const* attributes;
+} tenon_node;
+
+/* Nodes that one backend runs as a unit. What is neither an input nor an output is the backend's to
+ * lay out, fuse away or leave uncomputed. */
+typedef struct tenon_partition {
+  uint32_t size;
+  size_t node_count;
+  const tenon_node* const* nodes; /* each after those that feed it */
+  size_t operand_count;
+  const tenon_operand* const* operands;
+  /* Inputs exclude constants, and operands that only decide a shape (see tenon_backend.bind). */
+  size_t input_count;
+  const tenon_operand* const* inputs;
+  size_t output_count;
+  const tenon_operand* const* outputs;
+} tenon_partition;
+
+/* A tensor's bytes as a file holds them, perhaps unaligned, and the decoder that reads them. */
+typedef struct tenon_stored {
+  uint32_t size;
+  const char* encoding; /* NULL for plain elements, as in a tenon_tensor */
+  const void* bytes;
+  uint64_t byte_count;
+} tenon_stored;
+
+/* ---- Backends ---- */
+
+typedef int32_t tenon_device_kind;
+enum {
+  TENON_DEVICE_CPU = 0,
+  TENON_DEVICE_GPU = 1,
+  TENON_DEVICE_NPU = 2,
+  TENON_DEVICE_SOFTWARE = 3 /* an emulated one: used when named, or when nothing else will do */
+};
+
+typedef struct tenon_device {
+  uint32_t size;
+  tenon_device_kind kind;
+  tenon_dtype precision; /* the narrowest type in which it computes float32 tensors */
+  int32_t selected;      /* nonzero for the one device that the instance runs on */
+  const char* name;
+} tenon_device;
+
+/* A point in a stream's work; later points are greater. 0 is always complete. */
+typedef uint64_t tenon_fence;
+
+typedef struct tenon_run_args {
+  uint32_t size;
+  int32_t profiling; /* nonzero when tenon_host.run_record is wanted */
+  tenon_run* run;
+  /* In the partition's order and the backend's memory. Outputs overlap nothing. The host keeps them
+   * alive until the stream has finished with them. */
+  const tenon_tensor* inputs;
+  const tenon_tensor* outputs;
+  tenon_tensor scratch; /* the bytes that bind asked for, 64-byte aligned, not kept between runs */
+} tenon_run_args;
+
+/* Private device memory. Buffers belong to the instance, so that sessions can share them. Copies
+ * take their turn in the stream, and have finished with host memory when they return. */
+typedef struct tenon_device_memory {
+  uint32_t size;
+  tenon_error*(TENON_CALL* allocate)(void* instance, uint64_t bytes, void** buffer);
+  void(TENON_CALL* release)(void* instance, void* buffer); /* from any thread */
+  tenon_error*(TENON_CALL* upload)(void* instance, void* stream, const void* from, void* buffer,
+                                   uint64_t offset, uint64_t bytes);
+  tenon_error*(TENON_CALL* download)(void* instance, void* stream, void* buffer, uint64_t offset,
+                                     void* to, uint64_t bytes);
+} tenon_device_memory;
+
+/* Four kinds of object, each destroyed before the one above it:
+ *   instance  one per runtime, shared by threads
+ *   program   a compiled partition, immutable, shared by threads
+ *   stream    one per session: an ordered queue of work (optional; NULL without it)
+ *   binding   a program at one set of shapes, on one stream, used by one thread at a time */
+typedef struct tenon_backend {
+  uint32_t size;
+  /* Its place in the default order, highest first: 100 for a CPU, 200 and up for accelerators, 0
+   * to be used only when named. */
+  int32_t priority;
+  const char* name;
+  size_t option_count;
+  const tenon_option* const* options;
+  const tenon_device_memory* memory; /* NULL when it computes in host memory */
+
+  /* `values` has one checked value per option. `context` outlives the instance. A backend that
+   * cannot run on this machine returns TENON_ERROR_UNAVAILABLE. */
+  tenon_error*(TENON_CALL* create)(tenon_context* context, const char* const* values,
+                                   void** instance);
+  void(TENON_CALL* destroy)(void* instance);
+  /* NULL past the last device. The result lives as long as the instance. */
+  const tenon_device*(TENON_CALL* device)(void* instance, size_t index);
+
+  /* NULL takes the node, at every size that its unknown dimensions may have. An error declines it,
+   * and its message is the reason that users see. */
+  tenon_error*(TENON_CALL* claim)(void* instance, const tenon_node* node);
+
+  /* `partition` outlives the program, but its constants must be read now. */
+  tenon_error*(TENON_CALL* compile)(void* instance, const tenon_partition* partition,
+                                    void** program);
+  void(TENON_CALL* destroy_program)(void* program);
+
+  /* `operands` holds the checked shape of every operand of the partition. Those whose elements
+   * decide a shape (Reshape's second input, say) have them in `data`, constant or not. */
+  tenon_error*(TENON_CALL* bind)(void* program, void* stream, const tenon_tensor* operands,
+                                 uint64_t* scratch_bytes, void** binding);
+  void(TENON_CALL* destroy_binding)(void* binding);
+
+  /* Runs, or queues the work and sets `done`, which starts as 0. */
+  tenon_error*(TENON_CALL* run)(void* binding, const tenon_run_args* args, tenon_fence* done);
+
+  /* All three, or none. `wait` returns the errors of the queued work. */
+  tenon_error*(TENON_CALL* create_stream)(void* instance, void** stream);
+  void(TENON_CALL* destroy_stream)(void* stream);
+  tenon_error*(TENON_CALL* wait)(void* stream, tenon_fence fence);
+} tenon_backend;
+
+/* ---- Decoders: from the stored bytes of one tensor to its elements. Called from any thread. ----
+ */
+
+typedef struct tenon_decoder {
+  uint32_t size;
+  const char* name; /* the encoding */
+  tenon_error*(TENON_CALL* decode)(const void* bytes, uint64_t byte_count, const tenon_tensor* to);
+  /* Optional. Sets `byte_count` to what `from` needs, and fills `bytes` unless that is NULL. */
+  tenon_error*(TENON_CALL* encode)(const tenon_tensor* from, void* bytes, uint64_t* byte_count);
+} tenon_decoder;
+
+/* ---- Formats: from a file to a graph. Called from any thread. ---- */
+
+/* A value of a graph under construction, unique within the model. A subgraph may use the values of
+ * the graphs around it. */
+typedef uint32_t tenon_id;
+enum { TENON_OMITTED = 0 }; /* an optional input that is left out */
+
+typedef struct tenon_node_spec {
+  uint32_t size;
+  const char* name;
+  const char* domain;
+  const char* op;
+  size_t input_count;
+  const tenon_id* inputs;
+  size_t output_count;
+  const char* const* output_names;
+  size_t attribute_count;
+  const tenon_attribute* const* attributes;
+} tenon_node_spec;
+
+typedef struct tenon_import_args {
+  uint32_t size;
+  /* TENON_KIND_NONE for a model. Otherwise the file holds one value of this kind, perhaps optional,
+   * and the graph to build has no inputs and that value as its output; or no output, for an
+   * optional that holds nothing. */
+  tenon_kind value_kind;
+  int32_t value_optional;
+  const char* name;  /* the path, for messages */
+  const void* bytes; /* the whole file, mapped; weights may point into it */
+  uint64_t byte_count;
+  tenon_source* source;
+  tenon_graph* graph;
+} tenon_import_args;
+
+typedef struct tenon_format {
+  uint32_t size;
+  const char* name;
+  /* "onnx|pb": files so named go to this format first; the others are tried on it in turn. */
+  const char* extensions;
+  /* Nonzero when the bytes may be a model in this format. */
+  int32_t(TENON_CALL* recognise)(const void* bytes, uint64_t byte_count);
+  tenon_error*(TENON_CALL* import_graph)(tenon_context* context, const tenon_import_args* args);
+} tenon_format;
+
+/* ---- The two tables ---- */
+
+/* Lives as long as the process. Its calls are safe from any thread, but a run, a source or a graph
+ * serves one thread at a time. */
+typedef struct tenon_host {
+  uint32_t size;
+  uint32_t abi_version;
+
+  tenon_error*(TENON_CALL* error_create)(tenon_code code, const char* message);
+  tenon_code(TENON_CALL* error_code)(const tenon_error* error);
+  const char*(TENON_CALL* error_message)(const tenon_error* error);
+  void(TENON_CALL* error_destroy)(tenon_error* error);
+
+  void(TENON_CALL* log)(tenon_context* context, tenon_log_level level, const char* message);
+  /* Counted host memory, 64-byte aligned. NULL when there is none. */
+  void*(TENON_CALL* allocate)(tenon_context* context, uint64_t bytes);
+  void(TENON_CALL* release)(tenon_context* context, void* memory, uint64_t bytes);
+  /* The compile cache, which outlasts the process. The key must cover all that the bytes depend
+   * on. A hit returns memory for `release`; a miss returns NULL. Storing never fails. */
+  void*(TENON_CALL* cache_load)(tenon_context* context, const char* key, uint64_t* byte_count);
+  void(TENON_CALL* cache_store)(tenon_context* context, const char* key, const void* bytes,
+                                uint64_t byte_count);
+
+  /* Nonzero, with `stored` filled, when the constant is still encoded in its file. A backend that
+   * knows the encoding can skip the decoder; it calls constant_close when it has read them. */
+  int32_t(TENON_CALL* constant_stored)(const tenon_constant* constant, tenon_stored* stored);
+  /* Decodes a constant. Close each one once it is packed, so that only one is in memory. */
+  tenon_error*(TENON_CALL* constant_open)(const tenon_constant* constant, tenon_tensor* elements);
+  void(TENON_CALL* constant_close)(const tenon_constant* constant);
+
+  /* Long runs ask between kernels, and return TENON_ERROR_CANCELLED. */
+  int32_t(TENON_CALL* run_cancelled)(const tenon_run* run);
+  /* Reports one kernel of partition->nodes[node]. `start_ns` counts from the call of `run`. */
+  void(TENON_CALL* run_record)(tenon_run* run, size_t node, const char* kernel, uint64_t start_ns,
+                               uint64_t duration_ns, uint64_t flops);
+  tenon_error*(TENON_CALL* run_allocate_output)(tenon_run* run, size_t output, int32_t rank,
+                                                const int64_t* dims, tenon_tensor* tensor);
+
+  /* Maps a file, named relative to the model, for as long as the model's own bytes. */
+  tenon_error*(TENON_CALL* source_map)(tenon_source* source, const char* path, const void** bytes,
+                                       uint64_t* byte_count);
+
+  /* A subgraph's inputs take their types from its node, so only their names matter. */
+  tenon_error*(TENON_CALL* graph_add_input)(tenon_graph* graph, const tenon_port* port,
+                                            tenon_id* id);
+  /* Bytes with an encoding lie in the source and are read later; plain elements are copied now. */
+  tenon_error*(TENON_CALL* graph_add_constant)(tenon_graph* graph, const char* name,
+                                               tenon_dtype dtype, int32_t rank, const int64_t* dims,
+                                               const tenon_stored* stored, tenon_id* id);
+  /* An unknown operator is no error here: the host lists them all when the import ends. */
+  tenon_error*(TENON_CALL* graph_add_node)(tenon_graph* graph, const tenon_node_spec* node,
+                                           tenon_id* outputs);
+  tenon_error*(TENON_CALL* graph_add_output)(tenon_graph* graph, const char* name, tenon_id id);
+  /* The subgraph belongs to `graph`; once built, it goes into one node's attribute. */
+  tenon_error*(TENON_CALL* graph_create_subgraph)(tenon_graph* graph, tenon_graph** subgraph);
+} tenon_host;
+
+/* What a library offers. It lives as long as the process. */
+typedef struct tenon_plugin {
+  uint32_t size;
+  uint32_t abi_version; /* TENON_ABI_VERSION */
+  const char* version;
+  size_t backend_count;
+  const tenon_backend* const* backends;
+  size_t decoder_count;
+  const tenon_decoder* const* decoders;
+  size_t format_count;
+  const tenon_format* const* formats;
+} tenon_plugin;
+
+/* May be called more than once. It should only fill tables: devices start in `create`. */
+TENON_EXPORT const tenon_plugin* TENON_CALL tenon_plugin_entry(const tenon_host* host);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,155 @@
+// Generates a backend's C table from its class. Plugin authors need not read this.
+#pragma once
+
+#include <memory>
+#include <type_traits>
+#include <vector>
+
+#include "tenon/plugin/backend.hpp"
+
+namespace tenon::plugin::detail {
+
+class Instance {
+ public:
+  explicit Instance(std::unique_ptr<Backend> backend)
+      : backend_(std::move(backend)), devices_(backend_->devices()) {
+    for (const Device& device : devices_) {
+      raw_devices_.push_back({sizeof(tenon_device), device.kind,
+                              static_cast<tenon_dtype>(device.precision), device.selected ? 1 : 0,
+                              device.name.c_str()});
+    }
+  }
+
+  static Backend& backend(void* instance) { return *static_cast<Instance*>(instance)->backend_; }
+  static DeviceBackend& memory(void* instance) {
+    return static_cast<DeviceBackend&>(backend(instance));
+  }
+  static const tenon_device* TENON_CALL device(void* instance, size_t index) {
+    const std::vector<tenon_device>& devices = static_cast<Instance*>(instance)->raw_devices_;
+    return index < devices.size() ? &devices[index] : nullptr;
+  }
+
+ private:
+  std::unique_ptr<Backend> backend_;
+  std::vector<Device> devices_;
+  std::vector<tenon_device> raw_devices_;
+};
+
+template <class T>
+void TENON_CALL destroy(void* object) {
+  delete static_cast<T*>(object);
+}
+
+template <class T>
+tenon_error* TENON_CALL create(tenon_context* context, const char* const* values, void** instance) {
+  return guarded([&] {
+    const std::vector<Option> options = T::options();
+    *instance = new Instance(std::make_unique<T>(Context(context), Settings(options, values)));
+  });
+}
+
+inline tenon_error* TENON_CALL claim(void* instance, const tenon_node* node) {
+  Refusal refusal;
+  tenon_error* error = guarded([&] { refusal = Instance::backend(instance).claim(node); });
+  return refusal ? host->error_create(TENON_ERROR_UNSUPPORTED, refusal->c_str()) : error;
+}
+
+inline tenon_error* TENON_CALL compile(void* instance, const tenon_partition* partition,
+                                       void** program) {
+  return guarded(
+      [&] { *program = Instance::backend(instance).compile(Partition(partition)).release(); });
+}
+
+inline tenon_error* TENON_CALL bind(void* program, void* stream, const tenon_tensor* operands,
+                                    uint64_t* scratch_bytes, void** binding) {
+  return guarded([&] {
+    std::unique_ptr<Binding> bound =
+        static_cast<Program*>(program)->bind(Shapes(operands), static_cast<Stream*>(stream));
+    *scratch_bytes = bound->scratch_bytes();
+    *binding = bound.release();
+  });
+}
+
+inline tenon_error* TENON_CALL run(void* binding, const tenon_run_args* args, tenon_fence* done) {
+  return guarded([&] { *done = static_cast<Binding*>(binding)->run(Run(*args)); });
+}
+
+inline tenon_error* TENON_CALL create_stream(void* instance, void** stream) {
+  return guarded([&] { *stream = Instance::backend(instance).create_stream().release(); });
+}
+
+inline tenon_error* TENON_CALL wait(void* stream, tenon_fence fence) {
+  return guarded([&] {
+    if (stream != nullptr) {
+      static_cast<Stream*>(stream)->wait(fence);
+    }
+  });
+}
+
+inline tenon_error* TENON_CALL allocate(void* instance, uint64_t bytes, void** buffer) {
+  return guarded([&] { *buffer = Instance::memory(instance).allocate(bytes); });
+}
+
+inline void TENON_CALL release(void* instance, void* buffer) {
+  Instance::memory(instance).release(buffer);
+}
+
+inline tenon_error* TENON_CALL upload(void* instance, void* stream, const void* from, void* buffer,
+                                      uint64_t offset, uint64_t bytes) {
+  return guarded([&] {
+    const std::span source(static_cast<const std::byte*>(from), bytes);
+    Instance::memory(instance).upload(static_cast<Stream*>(stream), source, buffer, offset);
+  });
+}
+
+inline tenon_error* TENON_CALL download(void* instance, void* stream, void* buffer, uint64_t offset,
+                                        void* to, uint64_t bytes) {
+  return guarded([&] {
+    const std::span target(static_cast<std::byte*>(to), bytes);
+    Instance::memory(instance).download(static_cast<Stream*>(stream), buffer, offset, target);
+  });
+}
+
+template <class T>
+class BackendTable {
+ public:
+  BackendTable() {
+    for (const Option& option : T::options()) {
+      options_.push_back({sizeof(tenon_option), option.type, option.key, option.default_value,
+                          option.choices, option.help});
+    }
+    for (const tenon_option& option : options_) {
+      option_pointers_.push_back(&option);
+    }
+    table_ = {
+        .size = sizeof(tenon_backend),
+        .priority = T::kPriority,
+        .name = T::kName,
+        .option_count = option_pointers_.size(),
+        .options = option_pointers_.data(),
+        .memory = std::is_base_of_v<DeviceBackend, T> ? &memory_ : nullptr,
+        .create = create<T>,
+        .destroy = destroy<Instance>,
+        .device = Instance::device,
+        .claim = claim,
+        .compile = compile,
+        .destroy_program = destroy<Program>,
+        .bind = bind,
+        .destroy_binding = destroy<Binding>,
+        .run = run,
+        .create_stream = create_stream,
+        .destroy_stream = destroy<Stream>,
+        .wait = wait,
+    };
+  }
+
+  const tenon_backend* get() const { return &table_; }
+
+ private:
+  std::vector<tenon_option> options_;
+  std::vector<const tenon_option*> option_pointers_;
+  tenon_device_memory memory_{sizeof(tenon_device_memory), allocate, release, upload, download};
+  tenon_backend table_{};
+};
+
+}  // namespace tenon::plugin::detail
