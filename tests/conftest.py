@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import tenon_ctypes
 from testdir import dev_cache
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -43,7 +44,7 @@ def _isolated_from_the_user(tmp_path_factory):
 @pytest.fixture(scope="session")
 def build_dir():
     """The build under test: TENON_BUILD_DIR, by default build/ in the checkout."""
-    return (ROOT / os.environ.get("TENON_BUILD_DIR", "build")).resolve()
+    return tenon_ctypes.build_dir()
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds Tenon and runs the tests. Usage: tools/test.sh [--full]
+#
+# --full adds the benchmark suite and the real models, which are exported or downloaded once.
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+
+if [[ $* != "" && $* != --full ]]; then
+  echo "usage: tools/test.sh [--full]" >&2
+  exit 2
+fi
+
+cd "$root"
+set_up test
+build_release
+if [[ $* == --full ]]; then
+  set_up full
+  "$TENON_DEV_CACHE/venv-full/bin/python" tools/bench/make_models.py suite
+  "$TENON_DEV_CACHE/venv-full/bin/python" tools/bench/make_models.py models
+fi
+
+ctest_result=passed
+pytest_result=passed
+ctest --preset release || ctest_result=FAILED
+TENON_BUILD_DIR=$root/build "$TENON_DEV_CACHE/venv-test/bin/python" -m pytest -q "$@" ||
+  pytest_result=FAILED
+
+echo
+echo "C++ tests (ctest): $ctest_result"
+echo "Python tests (pytest): $pytest_result"
+[[ $ctest_result == passed && $pytest_result == passed ]]
