@@ -1,0 +1,36 @@
+// The C API's handles for options and runtimes.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "core/base/error.hpp"
+#include "core/runtime/runtime.hpp"
+#include "tenon/tenon.h"
+
+struct tenon_options {
+  tenon::Options options;
+};
+
+struct tenon_runtime {
+  std::shared_ptr<tenon::Runtime> runtime;
+
+  // The texts that getters return: each is made once, and then stays where it is.
+  std::mutex texts_mutex;
+  std::string default_order;
+  std::string description;
+};
+
+namespace tenon {
+
+/// Returns an argument of the C API, or throws if it is NULL: `*not_null(model, "model") = ...`.
+template <class T>
+T* not_null(T* argument, const char* name) {
+  if (argument == nullptr) {
+    fail(TENON_ERROR_INVALID_ARGUMENT, "the argument '{}' is NULL", name);
+  }
+  return argument;
+}
+
+}  // namespace tenon

@@ -1,0 +1,38 @@
+// Where things are. Paths are UTF-8.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tenon {
+
+/// The path of a file that a model names. A model is untrusted, so this throws
+/// TENON_ERROR_INVALID_MODEL for an absolute name, for "..", and for a link that leads out of the
+/// model's folder. If the model is itself a link, as in a download cache, the folder that really
+/// holds it counts too.
+std::string resolve_beside_model(const std::string& model_path, const std::string& name);
+
+/// In lower case, without the dot.
+std::string extension_of(const std::string& path);
+std::string folder_of(const std::string& path);
+/// Starts a relative path from `folder` (or the working directory, if that is empty), and "~/" from
+/// the user's home.
+std::string absolute_path(const std::string& path, const std::string& folder = {});
+/// With every link followed, so that two names of one file compare equal.
+std::string real_path(const std::string& path);
+
+bool is_folder(const std::string& path);
+bool path_exists(const std::string& path);
+/// The paths of a folder's entries other than subfolders, sorted. Throws if it cannot be read.
+std::vector<std::string> files_in(const std::string& folder);
+
+/// Empty when it is not set.
+std::string environment_variable(const char* name);
+/// What separates the folders in a variable such as PATH.
+std::string_view path_list_separator();
+// Tenon's folders in the platform's places for the user; empty if there is no such place.
+std::string user_config_folder();
+std::string user_cache_folder();
+
+}  // namespace tenon

@@ -1,0 +1,72 @@
+// Checked configuration values. config.cpp lists the core's keys and their defaults.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/runtime/options.hpp"
+
+namespace tenon {
+
+enum class KeyType { kText, kFlag, kCount, kChoice, kList, kPath, kPathList };
+
+/// A key that the core or a backend declares.
+struct KeySpec {
+  std::string key;
+  KeyType type = KeyType::kText;
+  std::string default_value = {};
+  std::vector<std::string> choices = {};
+  /// Whether the options of a load may change it.
+  bool per_model = false;
+};
+
+/// Keys are "section.key". Reading one that nobody has declared is an internal error.
+class Config {
+ public:
+  /// The core's keys, at their defaults.
+  Config();
+
+  std::string text(std::string_view key) const;
+  bool flag(std::string_view key) const;
+  int64_t count(std::string_view key) const;
+  const std::vector<std::string>& list(std::string_view key) const;
+  /// The placeholders named in "dims" or "hints".
+  std::map<std::string, int64_t> sizes(std::string_view section) const;
+  /// "file:line: ", to start a message about the key; empty unless a file or a variable set it.
+  std::string origin(std::string_view key) const;
+
+  /// Adds a backend's section, with the keys that every backend has besides these.
+  void declare_backend(const std::string& name, const std::vector<KeySpec>& keys);
+  bool has_section(std::string_view section) const;
+  /// Throws for an unknown key or a wrong value, naming where it was given.
+  void set(const Setting& setting);
+  /// Also throws if it would change what the whole runtime shares.
+  void set_for_model(const Setting& setting);
+  /// For a setting in an unknown section. Throws if that is plainly misspelt; otherwise it may be
+  /// for a backend that is not installed here, and the result is a warning.
+  std::string explain_unknown_section(const Setting& setting) const;
+
+ private:
+  struct Entry {
+    KeySpec spec;
+    std::vector<std::string> values;
+    std::string origin = {};
+  };
+  using Section = std::map<std::string, Entry, std::less<>>;
+
+  void declare(std::string_view section, const KeySpec& spec);
+  const Entry& entry(std::string_view key) const;
+  Entry& entry_for(const Setting& setting);
+
+  std::map<std::string, Section, std::less<>> sections_;
+};
+
+/// The keys that the core adds to every backend's section.
+const std::vector<KeySpec>& common_backend_keys();
+/// The setting's values in their one plain form ("true", "42", an absolute path), or an error.
+std::vector<std::string> checked_values(const KeySpec& spec, const Setting& setting);
+
+}  // namespace tenon

@@ -1,0 +1,35 @@
+// What an application passes to a runtime or to one load.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tenon/tenon.h"
+
+namespace tenon {
+
+/// One "section.key = value", as it was given and not yet checked.
+struct Setting {
+  std::string section;
+  std::string key;
+  /// One text, or the items of a JSON array.
+  std::vector<std::string> values;
+  /// For messages: "file:line" or a variable's name. Empty for an application's option.
+  std::string origin = {};
+  /// What a relative path starts from. Empty for the working directory.
+  std::string folder = {};
+  /// Whether `values` has been split into a list's items already.
+  bool is_list = false;
+};
+
+struct Options {
+  std::vector<Setting> settings;
+  std::string config_file;
+  bool ignore_environment = false;
+  std::vector<std::string> plugin_folders;
+  std::vector<tenon_plugin_entry_fn> linked_plugins;
+  tenon_log_fn log = nullptr;
+  void* log_user = nullptr;
+};
+
+}  // namespace tenon

@@ -1,0 +1,78 @@
+// Configuration, plugins and started backends: what the models of one application share.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/runtime/backend.hpp"
+#include "core/runtime/config.hpp"
+
+namespace tenon {
+
+class OperatorSet;
+class Registry;
+
+/// The name of the backend that the core runs with the operators' own kernels.
+inline constexpr const char* kReferenceBackend = "reference";
+
+/// A format whose library may not be loaded yet; Runtime::format loads it.
+struct FormatOffer {
+  std::string name;
+  bool matches_extension = false;
+};
+
+/// Safe to use from any thread. Models keep it in a shared_ptr.
+class Runtime : public std::enable_shared_from_this<Runtime> {
+ public:
+  /// Reads the configuration and finds the plugins, but loads none that it can avoid.
+  explicit Runtime(const Options& options);
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
+
+  const OperatorSet& operators() const;
+  const Config& config() const { return config_; }
+  void log(tenon_log_level level, const std::string& message) const;
+  tenon_context* context() const { return context_.get(); }
+
+  /// The configuration for one load. `options` may be null.
+  Config model_config(const Options* options) const;
+
+  /// Started backends, best first: the listed ones or the default order, then any fallbacks.
+  std::vector<BackendChoice> select_backends(const Config& config);
+  /// Every backend that was found, available or not.
+  const std::vector<std::string>& backend_names() const { return backend_names_; }
+  /// Starts a backend, once; null for `reference`. Throws if it is unknown or unavailable.
+  std::shared_ptr<Backend> start_backend(const std::string& name);
+  /// The available backends that a model uses when nobody chooses.
+  std::vector<std::string> default_order();
+
+  // These two load the library, or throw an error that names what is missing. Their results live
+  // as long as the runtime.
+  const tenon_decoder& decoder(const std::string& name);
+  const tenon_format& format(const std::string& name);
+  /// Every format, those that claim the path's extension first. The path may be empty.
+  std::vector<FormatOffer> formats_for(const std::string& path) const;
+
+  const Registry& registry() const { return *registry_; }
+
+ private:
+  struct BackendSlot;
+
+  void add_backends();
+  void apply_backend_settings(const std::vector<Setting>& settings);
+  std::shared_ptr<Backend> create_backend(const std::string& name);
+  std::vector<BackendChoice> start_listed(const Config& config);
+  std::vector<BackendChoice> start_unlisted(const std::vector<BackendChoice>& listed);
+
+  Options options_;
+  Config config_;
+  std::shared_ptr<tenon_context> context_;
+  std::unique_ptr<Registry> registry_;
+  /// By falling priority.
+  std::vector<std::unique_ptr<BackendSlot>> backends_;
+  std::vector<std::string> backend_names_;
+};
+
+}  // namespace tenon

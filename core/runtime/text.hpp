@@ -1,0 +1,22 @@
+// Reading the names that people type, and answering those that they mistype.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tenon {
+
+/// ASCII only, whatever the locale.
+std::string lowercase(std::string_view text);
+std::string_view trim(std::string_view text);
+/// The trimmed pieces between any of the separators, without the empty ones.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
+std::string join(const std::vector<std::string>& pieces, std::string_view separator);
+
+/// The candidate that `name` is a slip for; empty if none is close.
+std::string nearest_match(std::string_view name, const std::vector<std::string>& candidates);
+/// "did you mean 'x'?", or else "expected one of: x, y".
+std::string suggestion(std::string_view name, const std::vector<std::string>& candidates);
+
+}  // namespace tenon
