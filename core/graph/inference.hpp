@@ -15,6 +15,9 @@ enum class Folding {
 /// Sets the facts of a node's outputs from those of its inputs.
 void infer_node(Node& node, const OperatorSet& operators, Folding folding);
 
+/// Whether inference found every output to be a constant.
+bool is_folded(const Node& node);
+
 /// Infers every node afresh, bodies included. With folding, nodes whose outputs turn out to be
 /// constants are then erased, along with all that became dead.
 void infer_graph(Graph& graph, const OperatorSet& operators, Folding folding);

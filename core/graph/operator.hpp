@@ -144,6 +144,7 @@ enum Trait : unsigned {
   kRandom = 1U << 3,           // two calls may differ
   kNeverFolded = 1U << 4,      // backends want to see it on constants too (DequantizeLinear)
   kComputeBound = 1U << 5,     // worth a transfer to a device on its own (Conv)
+  kForwards = 1U << 6,         // its output is its input, of any kind, so inference bypasses it
 };
 
 /// Builds other nodes, and returns a value for each output of this one; or none, to give up.

@@ -1,0 +1,198 @@
+#include "core/graph/evaluate.hpp"
+
+#include <algorithm>
+
+#include "core/graph/builder.hpp"
+#include "core/graph/inference.hpp"
+
+namespace tenon {
+namespace {
+
+/// Folding may not turn small constants into one that is larger than this.
+constexpr size_t kMaxFoldedGrowthBytes = size_t{4} << 20;
+/// Reading a deferred constant repeats the work of all those behind it, so chains stay short.
+constexpr int kMaxDeferredDepth = 8;
+
+/// A node that can outlive its graph, with copies of the facts around it.
+class DetachedNode {
+ public:
+  DetachedNode(const Node& original, std::span<const Fact* const> inputs) {
+    std::vector<Value*> values;
+    for (const Fact* input : inputs) {
+      values.push_back(input != nullptr ? graph_.add_input("", {}) : nullptr);
+      if (input != nullptr) {
+        static_cast<Fact&>(*values.back()) = *input;
+      }
+    }
+    node_ = &graph_.insert(nullptr, *original.op, original.name, values, original.outputs.size(),
+                           original.attributes);
+    for (size_t index = 0; index < original.outputs.size(); ++index) {
+      node_->outputs[index]->type.dtype = original.outputs[index]->type.dtype;
+    }
+  }
+
+  Graph& graph() { return graph_; }
+  Node& node() { return *node_; }
+
+ private:
+  Graph graph_;
+  Node* node_;
+};
+
+/// Computes a node whose inputs are all constants, however large or random its outputs are.
+std::vector<Tensor> evaluate_in_graph(const Node& node, const OperatorSet& operators,
+                                      uint64_t seed) {
+  const std::vector<const Fact*> inputs(node.inputs.begin(), node.inputs.end());
+  const std::vector<Fact*> outputs(node.outputs.begin(), node.outputs.end());
+  infer_shapes(node, inputs, outputs);
+  return evaluate(node, operators, inputs, outputs, seed);
+}
+
+/// Decomposes a copy of the node with constant inputs, which leaves the decomposition no unknowns.
+void evaluate_decomposition(const Node& node, const OperatorSet& operators,
+                            std::span<const Tensor* const> inputs, std::span<Tensor* const> outputs,
+                            uint64_t seed) {
+  std::vector<Fact> facts(inputs.size());
+  std::vector<const Fact*> known(inputs.size());
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (inputs[index] != nullptr) {
+      facts[index] = Fact::of(std::make_shared<Constant>(*inputs[index]));
+      known[index] = &facts[index];
+    }
+  }
+  DetachedNode copy(node, known);
+  infer_shapes(copy.node(), known,
+               std::vector<Fact*>(copy.node().outputs.begin(), copy.node().outputs.end()));
+  Builder builder(copy.graph(), copy.node(), operators);
+  const std::vector<Value*> results = builder.attempt(node.op->decompose);
+  if (results.empty()) {
+    fail(TENON_ERROR_UNSUPPORTED, "this form of the operator is not supported");
+  }
+
+  for (const Node* piece : builder.added()) {
+    seed = mix_seed(seed, 1);
+    const std::vector<Tensor> tensors = evaluate_in_graph(*piece, operators, seed);
+    for (size_t index = 0; index < tensors.size(); ++index) {
+      static_cast<Fact&>(*piece->outputs[index]) =
+          Fact::of(std::make_shared<Constant>(tensors[index]));
+    }
+  }
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    if (results[index] != nullptr) {
+      const Tensor result = results[index]->constant->load();
+      if (node.op->has(kDataDependent)) {
+        *outputs[index] = Tensor(result.dtype(), result.dims());
+      }
+      outputs[index]->copy_from({result.data(), result.bytes()});
+    }
+  }
+}
+
+bool is_foldable(const Node& node, std::span<const Fact* const> inputs) {
+  if (node.op->control || node.op->has(kRandom) || node.op->has(kNeverFolded)) {
+    return false;
+  }
+  return std::all_of(inputs.begin(), inputs.end(), [&node](const Fact* input) {
+    return input == nullptr || input->constant ||
+           (node.op->has(kReadsOnlyShapes) && input->type.static_dims());
+  });
+}
+
+}  // namespace
+
+void evaluate(const Node& node, const OperatorSet& operators, std::span<const Tensor* const> inputs,
+              std::span<Tensor* const> outputs, uint64_t seed) {
+  const bool all_empty = std::all_of(outputs.begin(), outputs.end(),
+                                     [](const Tensor* output) { return output->size() == 0; });
+  if (all_empty && !node.op->has(kDataDependent)) {
+    return;
+  }
+  if (node.op->kernel) {
+    node.op->kernel(Call(node, inputs, outputs, seed));
+  } else {
+    evaluate_decomposition(node, operators, inputs, outputs, seed);
+  }
+}
+
+std::vector<Tensor> evaluate(const Node& node, const OperatorSet& operators,
+                             std::span<const Fact* const> inputs, std::span<Fact* const> outputs,
+                             uint64_t seed) {
+  std::vector<Tensor> arguments(inputs.size());
+  std::vector<const Tensor*> argument_pointers(inputs.size());
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (const Fact* input = inputs[index]) {
+      arguments[index] = node.op->has(kReadsOnlyShapes)
+                             ? Tensor(input->type.dtype, input->type.static_dims().value(), nullptr)
+                             : input->constant->load();
+      argument_pointers[index] = &arguments[index];
+    }
+  }
+  std::vector<Tensor> results(outputs.size());
+  std::vector<Tensor*> result_pointers;
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    if (!node.op->has(kDataDependent)) {
+      const Type& type = outputs[index]->type;
+      results[index] = Tensor(type.dtype, type.static_dims().value());
+    }
+    result_pointers.push_back(&results[index]);
+  }
+  evaluate(node, operators, argument_pointers, result_pointers, seed);
+  return results;
+}
+
+void fold(const Node& node, const OperatorSet& operators, std::span<const Fact* const> inputs,
+          std::span<Fact* const> outputs) {
+  if (!is_foldable(node, inputs)) {
+    return;
+  }
+  size_t input_bytes = 0;
+  int depth = 0;
+  for (const Fact* input : inputs) {
+    if (input != nullptr && input->constant) {
+      input_bytes += input->constant->bytes();
+      depth = std::max(depth, input->constant->depth() + 1);
+    }
+  }
+  const bool data_dependent = node.op->has(kDataDependent);
+  size_t output_bytes = 0;
+  for (const Fact* output : outputs) {
+    const std::optional<Ints> dims = output->type.static_dims();
+    if (!dims && (!data_dependent || input_bytes > kMaxFoldedGrowthBytes)) {
+      return;
+    }
+    output_bytes += dims ? byte_count(output->type.dtype, checked_element_count(*dims)) : 0;
+  }
+  // Twice the inputs, so that float16 weights can be widened.
+  if (output_bytes > std::max(2 * input_bytes, kMaxFoldedGrowthBytes)) {
+    return;
+  }
+
+  if (data_dependent || outputs.size() > 1 || output_bytes <= kSmallConstantBytes ||
+      depth > kMaxDeferredDepth) {
+    const std::vector<Tensor> results = evaluate(node, operators, inputs, outputs);
+    for (size_t index = 0; index < results.size(); ++index) {
+      *outputs[index] = Fact::of(std::make_shared<Constant>(results[index]));
+    }
+    return;
+  }
+  const auto fetch = [copy = std::make_shared<DetachedNode>(node, inputs), &operators] {
+    try {
+      return evaluate_in_graph(copy->node(), operators, 0).front();
+    } catch (const Error&) {
+      rethrow_at(copy->node());
+    }
+  };
+  const Type& type = outputs.front()->type;
+  outputs.front()->constant =
+      std::make_shared<Constant>(type.dtype, *type.static_dims(), fetch, std::nullopt, depth);
+}
+
+uint64_t mix_seed(uint64_t seed, uint64_t salt) {
+  // The constants of SplitMix64.
+  uint64_t mixed = seed + (salt + 1) * 0x9e3779b97f4a7c15;
+  mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
+  mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
+  return mixed ^ (mixed >> 31);
+}
+
+}  // namespace tenon
