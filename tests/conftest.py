@@ -21,6 +21,7 @@ def pytest_addoption(parser):
 def pytest_configure():
     # Settle this before XDG_CACHE_HOME, on which its default depends, is redirected.
     os.environ["TENON_DEV_CACHE"] = str(dev_cache())
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 def pytest_collection_modifyitems(config, items):

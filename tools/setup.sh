@@ -11,6 +11,7 @@ set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export TENON_DEV_CACHE=${TENON_DEV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tenon-dev}
+export ORT_DISABLE_TELEMETRY=1 HF_HUB_DISABLE_TELEMETRY=1
 
 build_packages=(
   g++ cmake ninja-build ccache catch2 libboost1.81-dev libcli11-dev libfmt-dev libhwy-dev
@@ -68,7 +69,7 @@ set_up() {
       full)
         set_up build
         install_requirements venv-full requirements-full.txt
-        install_requirements venv-full requirements-data.txt --no-deps
+        install_requirements venv-full requirements-bare.txt --no-deps
         ;;
       *)
         echo "setup: unknown group '$group'; choose from build, test, lint, full" >&2

@@ -15,8 +15,7 @@ set_up test
 build_release
 if [[ $* == --full ]]; then
   set_up full
-  "$TENON_DEV_CACHE/venv-full/bin/python" tools/bench/make_models.py suite
-  "$TENON_DEV_CACHE/venv-full/bin/python" tools/bench/make_models.py models
+  "$TENON_DEV_CACHE/venv-full/bin/python" tools/bench/make_models.py
 fi
 
 ctest_result=passed

@@ -1,0 +1,50 @@
+"""The names of the models that tests and benchmarks use, each with the module that makes it."""
+
+SUITE = dict.fromkeys(
+    [
+        "resnet18",
+        "resnet50",
+        "mobilenet_v2",
+        "efficientnet_b0",
+        "vit_b_16",
+        "minilm_l6",
+        "bert_base",
+        "whisper_tiny_encoder",
+    ],
+    "suite",
+)
+
+PUBLISHED = dict.fromkeys(
+    [
+        "minilm",
+        "minilm_quantized",
+        "piper",
+        "kokoro",
+        "silero_vad",
+        "rapidocr_det",
+        "rapidocr_cls",
+        "rapidocr_rec",
+        "magika",
+    ],
+    "published",
+)
+
+EXPORTED = dict.fromkeys(
+    [
+        "resnet18",
+        "resnet18_dynamo",
+        "detr",
+        "whisper_encoder",
+        "whisper_decoder",
+        "distilgpt2",
+        "distilgpt2_dynamo",
+    ],
+    "exported",
+)
+
+REAL = PUBLISHED | EXPORTED
+
+# Variants that a test or a measurement needs.
+EXTRAS = {"minilm_l6_thin": "suite", "kokoro_given_phase": "published"}
+
+COLLECTIONS = {"suite": SUITE, "models": REAL, "extras": EXTRAS}
