@@ -1,0 +1,155 @@
+"""Races Tenon against ONNX Runtime and OpenVINO, and prints Markdown tables.
+
+  suite    the eight suite models (the default)
+  real     published and pretrained models, with the share of time in reference kernels
+  shapes   the time and memory that changing input shapes costs
+
+Exits with status 1 if Tenon fails or gives a wrong answer.
+"""
+
+import argparse
+import importlib.metadata
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import shapes
+from catalog import COLLECTIONS
+from engines import ENGINES, tenon_session
+from make_models import make
+from race import Result, race, worker_process
+from testdir import MODEL_FILE, Tensors
+from workload import Workload
+
+COLLECTION_OF_MODE = {"suite": "suite", "real": "models"}
+DEFAULT_ENGINES = {"suite": list(ENGINES), "real": ["tenon", "onnxruntime"], "shapes": ["tenon"]}
+
+
+def print_row(cells: Iterable[object]) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(titles: list[str]) -> None:
+    print()
+    print_row(titles)
+    print_row(["---"] + ["---:"] * (len(titles) - 1))
+
+
+def describe_machine(peers: Iterable[str]) -> str:
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    parts = [processor[1] if processor else "unknown processor"]
+    parts += [f"{peer} {importlib.metadata.version(peer)}" for peer in peers]
+    return "; ".join(parts)
+
+
+def reference_share(folder: Path, threads: int) -> str:
+    """The share of kernel time that `reference` takes, and its costliest operator."""
+    workload = Workload(folder)
+    session = tenon_session(folder / MODEL_FILE, threads)
+    workload.perform(session.run)
+    session.set_profiling(True)
+    total_ns = 0
+    reference_ns: Counter[str] = Counter()
+
+    def profiled_run(inputs: Tensors) -> Tensors:
+        nonlocal total_ns
+        outputs = session.run(inputs)
+        for timing in session.timings():
+            total_ns += timing.duration_ns
+            if timing.backend == "reference":
+                reference_ns[timing.op] += timing.duration_ns
+        return outputs
+
+    workload.perform(profiled_run)
+    costliest = "".join(f" ({op})" for op, _ in reference_ns.most_common(1))
+    return f"{reference_ns.total() / total_ns:.1%}{costliest}"
+
+
+def format_time(result: Result) -> str:
+    return "failed" if result.median_ms is None else f"{result.median_ms:.2f}"
+
+
+def format_speedup(tenon: Result, peer: Result) -> str:
+    if tenon.median_ms is None or peer.median_ms is None:
+        return "-"
+    return f"{peer.median_ms / tenon.median_ms:.2f}x"
+
+
+def race_models(arguments: argparse.Namespace) -> bool:
+    """Prints a table for each thread count. Returns whether Tenon was always right."""
+    collection = COLLECTION_OF_MODE[arguments.mode]
+    folders = [make(collection, name) for name in arguments.models or COLLECTIONS[collection]]
+    engines: list[str] = arguments.engines
+    peers = [engine for engine in engines if engine != "tenon" and "tenon" in engines]
+    with_share = arguments.mode == "real" and "tenon" in engines
+    all_right = True
+    for threads in arguments.threads:
+        titles = [f"Model (threads: {threads})", *(f"{engine}, ms" for engine in engines)]
+        titles += [f"speed vs {peer}" for peer in peers]
+        print_header([*titles, "in reference kernels"] if with_share else titles)
+        for folder in folders:
+            results = race(folder, engines, threads, arguments.seconds)
+            failures = {name: result.failure for name, result in results.items() if result.failure}
+            row = [folder.name, *map(format_time, results.values())]
+            row += [format_speedup(results["tenon"], results[peer]) for peer in peers]
+            if "tenon" in failures:
+                all_right = False
+            elif with_share:
+                with worker_process() as worker:
+                    row.append(worker.submit(reference_share, folder, threads).result())
+            print_row(row)
+            for engine, failure in failures.items():
+                print(f"{folder.name} on {engine}: {failure}", file=sys.stderr)
+    return all_right
+
+
+def measure_shapes(thread_counts: list[int]) -> None:
+    minilm, thin_minilm = make("suite", "minilm_l6"), make("extras", "minilm_l6_thin")
+    print_header(["Threads", "new shapes, ms", "seen shapes, ms", "slower by", "binds per call"])
+    for threads in thread_counts:
+        with worker_process() as worker:
+            new, seen = worker.submit(shapes.time_new_and_seen, minilm, threads).result()
+        times = [f"{new.total_ms:.0f}", f"{seen.total_ms:.0f}"]
+        binds = f"{new.binds_per_call:.1f} / {seen.binds_per_call:.1f}"
+        print_row([threads, *times, f"{new.total_ms / seen.total_ms - 1:.1%}", binds])
+
+    print_header(["Distinct shapes run", "resident memory, MiB"])
+    with worker_process() as worker:
+        for count, resident in worker.submit(shapes.memory_over_shapes, thin_minilm).result():
+            print_row([count, f"{resident:.1f}"])
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "tools/bench.sh", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("mode", nargs="?", choices=DEFAULT_ENGINES, default="suite")
+    parser.add_argument("--models", nargs="+", metavar="NAME", help="default: all")
+    parser.add_argument("--engines", nargs="+", choices=ENGINES)
+    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
+    parser.add_argument(
+        "--seconds", type=float, default=2, help="for each model, engine and thread count"
+    )
+    arguments = parser.parse_args()
+    if arguments.mode == "shapes" and (arguments.models or arguments.engines):
+        parser.error("shapes takes neither --models nor --engines")
+    for name in arguments.models or []:
+        if name not in (known := COLLECTIONS[COLLECTION_OF_MODE[arguments.mode]]):
+            parser.error(f"unknown model {name}; choose from {', '.join(known)}")
+    arguments.engines = arguments.engines or DEFAULT_ENGINES[arguments.mode]
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    print(describe_machine(engine for engine in arguments.engines if engine != "tenon"))
+    if arguments.mode == "shapes":
+        measure_shapes(arguments.threads)
+        return 0
+    return 0 if race_models(arguments) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

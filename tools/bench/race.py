@@ -1,0 +1,80 @@
+"""Times engines against each other on one model: a process for each, in interleaved rounds."""
+
+import multiprocessing
+import statistics
+import time
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from engines import ENGINES, Runner
+from testdir import MODEL_FILE
+from workload import Workload
+
+ROUNDS = 5
+SETTLE_S = 0.1  # idle threads of the engine that ran last keep spinning for a while
+
+
+@dataclass
+class Result:
+    """An engine's times, or why it has none."""
+
+    times_ms: list[float] = field(default_factory=list)
+    failure: str = ""
+
+    @property
+    def median_ms(self) -> float | None:
+        return statistics.median(self.times_ms) if self.times_ms else None
+
+
+class _Contestant:
+    """The state of one worker process."""
+
+    workload: Workload
+    run: Runner
+
+    @classmethod
+    def prepare(cls, engine: str, folder: Path, threads: int) -> None:
+        """Loads the model and checks its answer, which also warms it up."""
+        cls.workload = Workload(folder)
+        only_call = None if cls.workload.tokens else cls.workload.data_sets[0].inputs
+        cls.run = ENGINES[engine](folder / MODEL_FILE, threads, only_call)
+        cls.workload.check_data_set(cls.run, 0)
+        cls.workload.check_generation(cls.run)
+
+    @classmethod
+    def time_ms(cls, seconds: float) -> list[float]:
+        times: list[float] = []
+        deadline = time.perf_counter() + seconds
+        while not times or time.perf_counter() < deadline:
+            start = time.perf_counter()
+            cls.workload.perform(cls.run)
+            times.append((time.perf_counter() - start) * 1000)
+        return times
+
+
+def worker_process() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def race(folder: Path, engines: Sequence[str], threads: int, seconds: float) -> dict[str, Result]:
+    """Gives each engine about `seconds` in all, and at least one run in each round."""
+    results = {engine: Result() for engine in engines}
+    with ExitStack() as stack:
+        workers = {engine: stack.enter_context(worker_process()) for engine in engines}
+        loading = {
+            engine: worker.submit(_Contestant.prepare, engine, folder, threads)
+            for engine, worker in workers.items()
+        }
+        for engine, loaded in loading.items():
+            if error := loaded.exception():
+                results[engine].failure = f"{type(error).__name__}: {error}"
+                del workers[engine]
+        for _ in range(ROUNDS):
+            for engine, worker in workers.items():
+                time.sleep(SETTLE_S)
+                times = worker.submit(_Contestant.time_ms, seconds / ROUNDS).result()
+                results[engine].times_ms += times
+    return results

@@ -1,0 +1,86 @@
+"""Measures what a new input shape costs, in time and in memory."""
+
+import itertools
+import os
+import random
+import statistics
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from engines import tenon_session
+from testdir import MODEL_FILE, Tensors
+
+TOKEN_COUNTS = range(8, 129)  # far more than the session's cache of bound shapes holds
+ROUNDS = 3
+MEMORY_SHAPES = list(itertools.product(range(1, 51), range(1, 101)))
+MEMORY_SAMPLE_EVERY = 1000
+
+
+@dataclass(frozen=True)
+class Passage:
+    """The cost of calling the model once with each token count."""
+
+    total_ms: float
+    binds_per_call: float
+
+
+def sentences(batch: int, tokens: int) -> Tensors:
+    ids = np.random.default_rng(tokens).integers(1000, 30000, (batch, tokens))
+    return {"input_ids": ids, "attention_mask": np.ones_like(ids)}
+
+
+def time_new_and_seen(folder: Path, threads: int) -> tuple[Passage, Passage]:
+    """Makes the same calls in turn on two sessions: one forgets each shape, one has kept them all.
+
+    Each has its own model, so that neither gains from anything the other has cached.
+    """
+    calls = [sentences(1, tokens) for tokens in TOKEN_COUNTS]
+    random.Random(0).shuffle(calls)
+    new = tenon_session(folder / MODEL_FILE, threads)
+    seen = tenon_session(folder / MODEL_FILE, threads, {"runtime.shape_cache": 2 * len(calls)})
+    new.run(calls[-1])
+    for call in calls:
+        seen.run(call)
+
+    sessions = [new, seen]
+    binds_before = {session: session.counters().binds for session in sessions}
+    times: dict[object, list[list[float]]] = {session: [[] for _ in calls] for session in sessions}
+    for _, (index, call) in itertools.product(range(ROUNDS), enumerate(calls)):
+        sessions.reverse()
+        for session in sessions:
+            start = time.perf_counter()
+            session.run(call)
+            times[session][index].append((time.perf_counter() - start) * 1000)
+
+    new_cost, seen_cost = (
+        Passage(
+            total_ms=sum(map(statistics.median, times[session])),
+            binds_per_call=(session.counters().binds - binds_before[session]) / ROUNDS / len(calls),
+        )
+        for session in (new, seen)
+    )
+    return new_cost, seen_cost
+
+
+def resident_mib() -> float:
+    pages = int(Path("/proc/self/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def memory_over_shapes(folder: Path) -> list[tuple[int, float]]:
+    """Lists the number of distinct shapes run so far, and resident memory then.
+
+    The largest shape goes first: memory may grow with the size of a shape, not with their number.
+    """
+    *others, largest = MEMORY_SHAPES
+    random.Random(0).shuffle(others)
+    session = tenon_session(folder / MODEL_FILE, threads=1)
+    samples = []
+    for count, shape in enumerate([largest, *others], start=1):
+        session.run(sentences(*shape))
+        if count in (1, 100) or count % MEMORY_SAMPLE_EVERY == 0:
+            samples.append((count, resident_mib()))
+    return samples
