@@ -1,0 +1,63 @@
+// The cpu backend: its options, and its entry point.
+#include <string>
+
+#include "cpu/engine/operator.hpp"
+#include "cpu/engine/program.hpp"
+#include "cpu/engine/tensor.hpp"
+#include "tenon/plugin.hpp"
+
+namespace tenon::cpu {
+namespace {
+
+class CpuBackend : public plugin::Backend {
+ public:
+  static constexpr const char* kName = "cpu";
+  static constexpr int32_t kPriority = 100;
+
+  static std::vector<plugin::Option> options() {
+    return {
+        {"threads", TENON_OPTION_COUNT, "0",
+         "Threads for one run; 0 is all that the process may use"},
+        {"isa", TENON_OPTION_CHOICE, "auto",
+         "The instruction set; auto is the best that the processor has",
+         "auto|avx512|avx2|neon|portable"},
+    };
+  }
+
+  CpuBackend(plugin::Context context, const plugin::Settings& settings)
+      : context_(context),
+        machine_{choose_isa(settings.text("isa")), level2_cache_bytes(),
+                 ThreadPool(settings.count("threads"))} {}
+
+  std::vector<plugin::Device> devices() const override {
+    const int threads = machine_.pool.size();
+    return {{std::string(isa_name(machine_.isa)) + ", " + std::to_string(threads) +
+             (threads == 1 ? " thread" : " threads")}};
+  }
+
+  Refusal claim(Node node) const override {
+    const Operator* entry = find_operator(node);
+    if (entry == nullptr) {
+      return "no kernel for this operator";
+    }
+    int rank = 0;
+    for_each_operand(node, [&](Operand operand) { rank = std::max(rank, operand.rank()); });
+    if (rank > kMaxRank) {
+      return "more than " + std::to_string(kMaxRank) + " axes";
+    }
+    return entry->claim(node);
+  }
+
+  std::unique_ptr<plugin::Program> compile(const plugin::Partition& partition) override {
+    return compile_program(partition, machine_, context_);
+  }
+
+ private:
+  plugin::Context context_;
+  Machine machine_;
+};
+
+}  // namespace
+}  // namespace tenon::cpu
+
+TENON_PLUGIN(TENON_CPU_VERSION, tenon::cpu::CpuBackend)

@@ -1,0 +1,124 @@
+#include "cpu/engine/compiler.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace tenon::cpu {
+
+Compiler::Compiler(const plugin::Partition& partition, const Machine& machine,
+                   plugin::Context context)
+    : partition_(partition),
+      machine_(machine),
+      context_(context),
+      readers_(partition.operands().size()),
+      taken_(partition.nodes().size()) {
+  schedule_.inputs = partition.inputs();
+  schedule_.operands.resize(partition.operands().size());
+  for (size_t index = 0; index < partition.outputs().size(); ++index) {
+    schedule_.operands[partition.outputs()[index].index()].output_index = static_cast<int>(index);
+  }
+  for (size_t index = 0; index < partition.nodes().size(); ++index) {
+    const Node node = partition.nodes()[index];
+    for (size_t slot = 0; slot < node.input_count(); ++slot) {
+      if (const Operand input = node.input(slot)) {
+        readers_[input.index()].push_back(index);
+      }
+    }
+  }
+}
+
+Schedule Compiler::compile(const plugin::Partition& partition, const Machine& machine,
+                           plugin::Context context) {
+  Compiler compiler(partition, machine, context);
+  std::vector<Schedule::Entry> by_turn(partition.nodes().size());
+  for (size_t index = 0; index < by_turn.size(); ++index) {
+    if (!compiler.taken_[index]) {
+      Schedule::Entry entry = compiler.compile_node(index);
+      by_turn[*std::max_element(compiler.members_.begin(), compiler.members_.end())] =
+          std::move(entry);
+    }
+  }
+
+  Schedule& schedule = compiler.schedule_;
+  for (Schedule::Entry& entry : by_turn) {
+    if (entry.kernel) {
+      for (const Operand input : entry.inputs) {
+        schedule.operands[input.index()].last_reader = static_cast<int>(schedule.entries.size());
+      }
+      schedule.entries.push_back(std::move(entry));
+    }
+  }
+  return std::move(schedule);
+}
+
+Schedule::Entry Compiler::compile_node(size_t index) {
+  const Node first = partition_.nodes()[index];
+  members_ = {index};
+  consumed_.clear();
+  taken_[index] = true;
+  Schedule::Entry entry{find_operator(first)->compile(*this, first), index};
+  entry.data_dependent = first.is_data_dependent();
+
+  for (const size_t member : members_) {
+    const Node node = partition_.nodes()[member];
+    for (size_t slot = 0; slot < node.input_count(); ++slot) {
+      const Operand input = node.input(slot);
+      if (input && std::erase(entry.outputs, input) == 0) {
+        entry.inputs.push_back(input);
+      }
+    }
+    for (size_t slot = 0; slot < node.output_count(); ++slot) {
+      if (const Operand output = node.output(slot)) {
+        entry.outputs.push_back(output);
+      }
+    }
+  }
+  // One constant may fill two slots of a node, and be consumed in only one of them.
+  for (const Operand constant : consumed_) {
+    const auto use = std::find(entry.inputs.begin(), entry.inputs.end(), constant);
+    if (use != entry.inputs.end()) {
+      entry.inputs.erase(use);
+    }
+  }
+  for (const Operand input : entry.inputs) {
+    if (input.is_constant()) {
+      keep_constant(input);
+    }
+  }
+  return entry;
+}
+
+void Compiler::keep_constant(Operand constant) {
+  std::byte*& copy = schedule_.operands[constant.index()].constant;
+  if (copy == nullptr) {
+    const OpenConstant elements(constant);
+    copy = allocate_bytes(elements.bytes());
+    if (elements.bytes() > 0) {
+      std::memcpy(copy, elements.data(), elements.bytes());
+    }
+  }
+}
+
+std::byte* Compiler::allocate_bytes(size_t bytes) {
+  return schedule_.weights.emplace_back(context_.allocate(std::max<size_t>(bytes, 1))).get();
+}
+
+std::optional<Node> Compiler::sole_reader(Operand operand) const {
+  const std::vector<size_t>& readers = readers_[operand.index()];
+  if (readers.size() != 1 || taken_[readers.front()] ||
+      schedule_.operands[operand.index()].output_index >= 0) {
+    return std::nullopt;
+  }
+  return partition_.nodes()[readers.front()];
+}
+
+void Compiler::absorb(Node node) {
+  size_t index = members_.front();
+  while (partition_.nodes()[index].raw() != node.raw()) {
+    ++index;
+  }
+  taken_[index] = true;
+  members_.push_back(index);
+}
+
+}  // namespace tenon::cpu

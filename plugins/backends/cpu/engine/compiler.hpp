@@ -1,0 +1,73 @@
+// Turns a partition into a schedule, and serves the operators' compile functions meanwhile.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cpu/engine/machine.hpp"
+#include "cpu/engine/schedule.hpp"
+
+namespace tenon::cpu {
+
+class Compiler {
+ public:
+  static Schedule compile(const plugin::Partition& partition, const Machine& machine,
+                          plugin::Context context);
+
+  Isa isa() const { return machine_.isa; }
+  const Machine& machine() const { return machine_; }
+
+  // A kernel's constant inputs are copied for it, and the Binder serves them like any other,
+  // unless it has consumed them.
+
+  /// Says that the kernel has read all it needs of this constant.
+  void consume(Operand constant) { consumed_.push_back(constant); }
+  /// Memory that lives as long as the program, 64-byte aligned and not cleared.
+  template <class T = float>
+  T* allocate(size_t count) {
+    return reinterpret_cast<T*>(allocate_bytes(count * sizeof(T)));
+  }
+  /// Consumes a constant, and returns `count` elements that `fill(constant, elements)` has made of
+  /// it. Kernels that name the same `form` share them.
+  template <class T = float, class Fill>
+  const T* pack(Operand constant, const std::string& form, size_t count, const Fill& fill) {
+    consume(constant);
+    void*& packed = packed_[{constant.index(), form}];
+    if (packed == nullptr) {
+      packed = allocate<T>(count);
+      fill(OpenConstant(constant), static_cast<T*>(packed));
+    }
+    return static_cast<const T*>(packed);
+  }
+
+  /// The node that may be fused onto `operand`: its only reader, if nobody else can see it and no
+  /// other kernel has taken that node.
+  std::optional<Node> sole_reader(Operand operand) const;
+  /// Makes a sole reader part of the kernel being compiled, which then runs at that node's turn,
+  /// may read its inputs, and writes its outputs in place of the operand between them.
+  void absorb(Node node);
+
+ private:
+  Compiler(const plugin::Partition& partition, const Machine& machine, plugin::Context context);
+
+  std::byte* allocate_bytes(size_t bytes);
+  Schedule::Entry compile_node(size_t index);
+  void keep_constant(Operand constant);
+
+  const plugin::Partition& partition_;
+  const Machine& machine_;
+  plugin::Context context_;
+  Schedule schedule_;
+  std::vector<std::vector<size_t>> readers_;  // of each operand, once for each use
+  std::vector<bool> taken_;                   // by node
+  std::map<std::pair<size_t, std::string>, void*> packed_;
+
+  // Of the kernel being compiled.
+  std::vector<size_t> members_;
+  std::vector<Operand> consumed_;
+};
+
+}  // namespace tenon::cpu

@@ -1,0 +1,15 @@
+// What one instance of the backend computes with.
+#pragma once
+
+#include "cpu/engine/thread_pool.hpp"
+#include "cpu/simd/isa.hpp"
+
+namespace tenon::cpu {
+
+struct Machine {
+  Isa isa;
+  int64_t cache_bytes;  // of one core's level-2 cache
+  ThreadPool pool;
+};
+
+}  // namespace tenon::cpu

@@ -1,0 +1,42 @@
+// The functions of one element that other kernels can apply before their results leave the cache.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "cpu/simd/isa.hpp"
+
+namespace tenon::cpu {
+
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+struct Activation {
+  enum class Kind {
+    kNone,
+    kClamp,  // to [alpha, beta]
+    kLeakyRelu,
+    kSigmoid,
+    kTanh,
+    kGelu,
+    kGeluTanh,
+    kSwish,
+    kHardSigmoid,
+    kHardSwish,
+  };
+
+  Kind kind = Kind::kNone;
+  float alpha = 0;
+  float beta = 0;
+};
+
+/// `from` and `to` may be the same memory.
+using Activate = void (*)(const Activation& activation, const float* from, float* to,
+                          int64_t count);
+/// In place, on `columns` elements at each of `rows` offsets from `data`.
+using ActivateRows = void (*)(const Activation& activation, float* data, const int64_t* offsets,
+                              int64_t rows, int64_t columns);
+
+Activate activate_kernel(Isa isa);
+ActivateRows activate_rows_kernel(Isa isa);
+
+}  // namespace tenon::cpu

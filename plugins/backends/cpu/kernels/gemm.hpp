@@ -1,0 +1,63 @@
+// Matrix products: c = activation(a * b + bias + addend), with b packed and a read where it lies.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "cpu/engine/machine.hpp"
+#include "cpu/kernels/activation.hpp"
+
+namespace tenon::cpu {
+
+/// A matrix anywhere in memory. Strides count elements.
+struct MatrixView {
+  const float* data;
+  int64_t rows;
+  int64_t columns;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+/// How many floats a right-hand side takes once packed.
+int64_t packed_size(Isa isa, int64_t rows, int64_t columns);
+/// Cuts `matrix` into panels of whole vectors, each stored row by row. `to` is 64-byte aligned.
+void pack_matrix(Isa isa, const MatrixView& matrix, float* to);
+
+/// Where the rows of a matrix start. Row numbers count through up to three nested axes, such as
+/// the images, lines and pixels of a convolution.
+struct RowLayout {
+  std::array<int64_t, 2> inner_sizes{1, 1};
+  std::array<int64_t, 3> strides{};
+
+  RowLayout(int64_t stride = 0) : strides{stride, 0, 0} {}
+  RowLayout(std::array<int64_t, 2> sizes, std::array<int64_t, 3> steps)
+      : inner_sizes(sizes), strides(steps) {}
+};
+
+struct Product {
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t depth = 0;
+
+  const float* a = nullptr;
+  RowLayout a_rows;
+  /// A row of `a` may be in pieces of equal length, at these offsets from its start.
+  std::span<const int64_t> a_pieces;
+  const float* b = nullptr;  // packed
+  float* c = nullptr;
+  RowLayout c_rows;
+
+  const float* bias = nullptr;    // one for each column
+  const float* addend = nullptr;  // laid out like c, and may be c
+  Activation activation;
+
+  int64_t flops() const { return 2 * rows * columns * depth; }
+};
+
+/// On all threads, if it is large enough.
+void multiply(const Machine& machine, const Product& product);
+/// On the calling thread, for use inside a parallel loop.
+void multiply_here(const Machine& machine, const Product& product);
+
+}  // namespace tenon::cpu

@@ -1,0 +1,131 @@
+// What every *_simd.cpp file starts from. Highway compiles such a file once for each instruction
+// set, each time in another HWY_NAMESPACE; kernels/transpose_simd.cpp is a short example.
+#ifndef TENON_CPU_VECTOR_ONCE
+#define TENON_CPU_VECTOR_ONCE
+
+#include <cstdint>
+#include <cstring>
+
+#include "cpu/simd/isa.hpp"
+
+namespace tenon::cpu {
+
+template <class T>
+T* for_isa(Isa isa, T* portable, decltype(portable) avx512, decltype(portable) avx2,
+           decltype(portable) neon) {
+  T* const versions[] = {avx512, avx2, neon, portable};
+  return versions[static_cast<int>(isa)];
+}
+
+}  // namespace tenon::cpu
+
+/// The address of the version of a function, or of a table of them, for an instruction set.
+#define TENON_FOR_ISA(isa, NAME)                                                \
+  ::tenon::cpu::for_isa(isa, &HWY_STATIC_DISPATCH(NAME), HWY_CHOOSE_AVX3(NAME), \
+                        HWY_CHOOSE_AVX2(NAME), HWY_CHOOSE_NEON(NAME))
+
+#endif
+
+#if defined(TENON_CPU_VECTOR_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef TENON_CPU_VECTOR_INL
+#undef TENON_CPU_VECTOR_INL
+#else
+#define TENON_CPU_VECTOR_INL
+#endif
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+inline constexpr Floats kFloats;
+/// 16, 8 or 4; as few as 1 in the portable kernels.
+inline constexpr int64_t kLanes = HWY_LANES(float);
+
+HWY_INLINE Vector splat(float value) {
+  return hn::Set(kFloats, value);
+}
+
+HWY_INLINE Vector load(const float* from) {
+  return hn::LoadU(kFloats, from);
+}
+
+HWY_INLINE void store(Vector value, float* to) {
+  hn::StoreU(value, kFloats, to);
+}
+
+/// Touches only the first `count` elements, from 0 to kLanes. The other lanes are zero.
+HWY_INLINE Vector load_first(const float* from, int64_t count) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  return hn::MaskedLoad(hn::FirstN(kFloats, count), kFloats, from);
+#else
+  float lanes[kLanes] = {};
+  for (int64_t lane = 0; lane < kLanes && lane < count; ++lane) {
+    lanes[lane] = from[lane];
+  }
+  return load(lanes);
+#endif
+}
+
+HWY_INLINE void store_first(Vector value, float* to, int64_t count) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  hn::BlendedStore(value, hn::FirstN(kFloats, count), kFloats, to);
+#else
+  float lanes[kLanes];
+  store(value, lanes);
+  for (int64_t lane = 0; lane < kLanes && lane < count; ++lane) {
+    to[lane] = lanes[lane];
+  }
+#endif
+}
+
+// These keep a NaN in `x`, which Highway's Min and Max do on some targets only.
+
+HWY_INLINE Vector at_least(Vector x, Vector low) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  return hn::Max(low, x);
+#else
+  return hn::IfThenElse(hn::Lt(x, low), low, x);
+#endif
+}
+
+HWY_INLINE Vector at_most(Vector x, Vector high) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  return hn::Min(high, x);
+#else
+  return hn::IfThenElse(hn::Gt(x, high), high, x);
+#endif
+}
+
+HWY_INLINE Vector clamp(Vector x, Vector low, Vector high) {
+  return at_most(at_least(x, low), high);
+}
+
+HWY_INLINE float sum_of_lanes(Vector x) {
+  return hn::GetLane(hn::SumOfLanes(kFloats, x));
+}
+
+HWY_INLINE float max_of_lanes(Vector x) {
+  return hn::GetLane(hn::MaxOfLanes(kFloats, x));
+}
+
+/// to[i] = function(from[i]), a vector at a time. The two may be the same memory.
+template <class Function>
+HWY_INLINE void map(const float* from, float* to, int64_t count, const Function& function) {
+  int64_t index = 0;
+  for (; index + kLanes <= count; index += kLanes) {
+    store(function(load(from + index)), to + index);
+  }
+  if (index < count) {
+    store_first(function(load_first(from + index, count - index)), to + index, count - index);
+  }
+}
+
+}  // namespace tenon::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
