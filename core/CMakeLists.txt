@@ -33,3 +33,6 @@ tenon_add_part(runtime runtime)
 tenon_add_part(import import)
 tenon_add_part(plan plan)
 tenon_add_part(api api)
+
+# Boost.JSON's implementation: large, and never changed.
+set_source_files_properties(runtime/json.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "core/base/error.hpp"
@@ -18,8 +19,8 @@ struct tenon_runtime {
 
   // The texts that getters return: each is made once, and then stays where it is.
   std::mutex texts_mutex;
-  std::string default_order;
-  std::string description;
+  std::optional<std::string> default_order;
+  std::optional<std::string> description;
 };
 
 namespace tenon {

@@ -13,7 +13,7 @@ namespace tenon {
 /// holds it counts too.
 std::string resolve_beside_model(const std::string& model_path, const std::string& name);
 
-/// In lower case, without the dot.
+/// Without the dot.
 std::string extension_of(const std::string& path);
 std::string folder_of(const std::string& path);
 /// Starts a relative path from `folder` (or the working directory, if that is empty), and "~/" from

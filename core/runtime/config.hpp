@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,8 +20,7 @@ struct KeySpec {
   KeyType type = KeyType::kText;
   std::string default_value = {};
   std::vector<std::string> choices = {};
-  /// Whether the options of a load may change it.
-  bool per_model = false;
+  std::string help = {};
 };
 
 /// Keys are "section.key". Reading one that nobody has declared is an internal error.
@@ -35,6 +35,8 @@ class Config {
   const std::vector<std::string>& list(std::string_view key) const;
   /// The placeholders named in "dims" or "hints".
   std::map<std::string, int64_t> sizes(std::string_view section) const;
+  /// Nothing unless somebody has set the key, which need not have been declared.
+  std::optional<std::string> given(std::string_view key) const;
   /// "file:line: ", to start a message about the key; empty unless a file or a variable set it.
   std::string origin(std::string_view key) const;
 
@@ -43,7 +45,7 @@ class Config {
   bool has_section(std::string_view section) const;
   /// Throws for an unknown key or a wrong value, naming where it was given.
   void set(const Setting& setting);
-  /// Also throws if it would change what the whole runtime shares.
+  /// Also throws if it would change what the whole runtime shares; repeating that is harmless.
   void set_for_model(const Setting& setting);
   /// For a setting in an unknown section. Throws if that is plainly misspelt; otherwise it may be
   /// for a backend that is not installed here, and the result is a warning.
@@ -53,13 +55,16 @@ class Config {
   struct Entry {
     KeySpec spec;
     std::vector<std::string> values;
+    bool given = false;
     std::string origin = {};
   };
   using Section = std::map<std::string, Entry, std::less<>>;
 
   void declare(std::string_view section, const KeySpec& spec);
+  const Entry* find(std::string_view key) const;
   const Entry& entry(std::string_view key) const;
   Entry& entry_for(const Setting& setting);
+  std::vector<std::string> keys_of(std::string_view section) const;
 
   std::map<std::string, Section, std::less<>> sections_;
 };

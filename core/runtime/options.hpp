@@ -20,6 +20,9 @@ struct Setting {
   std::string folder = {};
   /// Whether `values` has been split into a list's items already.
   bool is_list = false;
+
+  /// What starts a message about it.
+  std::string where() const { return origin.empty() ? origin : origin + ": "; }
 };
 
 struct Options {

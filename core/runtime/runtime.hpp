@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@ namespace tenon {
 
 class OperatorSet;
 class Registry;
+struct Offer;
 
 /// The name of the backend that the core runs with the operators' own kernels.
 inline constexpr const char* kReferenceBackend = "reference";
@@ -61,13 +63,17 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   struct BackendSlot;
 
   void add_backends();
-  void apply_backend_settings(const std::vector<Setting>& settings);
-  std::shared_ptr<Backend> create_backend(const std::string& name);
+  BackendSlot* find_backend(const std::string& name) const;
+  /// Tries the first time only. Returns whether it is available.
+  bool start(BackendSlot& slot);
+  std::shared_ptr<Backend> create_backend(const Offer& declared);
   std::vector<BackendChoice> start_listed(const Config& config);
-  std::vector<BackendChoice> start_unlisted(const std::vector<BackendChoice>& listed);
+  std::vector<BackendChoice> start_defaults(bool host_memory_only);
 
   Options options_;
   Config config_;
+  /// Those for backends that are not installed, each warned of once.
+  std::set<std::string> ignored_sections_;
   std::shared_ptr<tenon_context> context_;
   std::unique_ptr<Registry> registry_;
   /// By falling priority.

@@ -10,6 +10,8 @@ namespace tenon {
 /// ASCII only, whatever the locale.
 std::string lowercase(std::string_view text);
 std::string_view trim(std::string_view text);
+/// Without the quotes, if one pair surrounds all of it.
+std::string_view unquote(std::string_view text);
 /// The trimmed pieces between any of the separators, without the empty ones.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);

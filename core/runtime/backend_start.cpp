@@ -1,0 +1,58 @@
+#include "core/runtime/backend_start.hpp"
+
+#include <algorithm>
+#include <future>
+#include <thread>
+
+#include "core/base/error.hpp"
+#include "core/runtime/plugin.hpp"
+
+namespace tenon {
+
+std::shared_ptr<Backend> create_instance(const tenon_backend& table,
+                                         std::vector<std::string> values,
+                                         std::shared_ptr<tenon_context> context,
+                                         int64_t timeout_ms) {
+  // It owns all that it uses, since it may outlive the runtime.
+  auto create = [table, values = std::move(values), context = std::move(context)] {
+    std::vector<const char*> pointers;
+    pointers.reserve(values.size());
+    for (const std::string& value : values) {
+      pointers.push_back(value.c_str());
+    }
+    void* instance = nullptr;
+    check(table.create(context.get(), pointers.data(), &instance));
+    return std::make_shared<Backend>(table, instance, context);
+  };
+  if (timeout_ms == 0) {
+    return create();
+  }
+
+  std::packaged_task<std::shared_ptr<Backend>()> task(std::move(create));
+  auto result = task.get_future();
+  std::thread starter(std::move(task));
+  // Any longer would overflow the clock's nanoseconds.
+  const std::chrono::milliseconds timeout(std::min<int64_t>(timeout_ms, INT32_MAX));
+  if (result.wait_for(timeout) != std::future_status::ready) {
+    starter.detach();
+    fail(TENON_ERROR_DEVICE, "it did not start within {} ms, the {}.init_timeout_ms", timeout_ms,
+         table.name);
+  }
+  starter.join();
+  return result.get();
+}
+
+std::vector<tenon_device> devices_of(const Backend& backend) {
+  constexpr size_t kMostDevices = 1024;  // a plugin may forget to end its list
+  std::vector<tenon_device> devices;
+  while (devices.size() < kMostDevices) {
+    const tenon_device* device = backend.table().device(backend.instance(), devices.size());
+    if (device == nullptr) {
+      break;
+    }
+    devices.push_back(full_sized(*device));
+  }
+  return devices;
+}
+
+}  // namespace tenon

@@ -1,0 +1,290 @@
+#include "core/runtime/config.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/base/error.hpp"
+#include "core/platform/paths.hpp"
+#include "core/runtime/text.hpp"
+
+namespace tenon {
+namespace {
+
+/// Whether the options of one load may change a key.
+enum class KeyScope { kRuntime, kModel };
+
+struct CoreKey {
+  std::string_view section;
+  const char* key;
+  KeyScope scope;
+  KeyType type;
+  const char* default_value;
+};
+
+// docs/configuration.md says what each one means.
+constexpr CoreKey kCoreKeys[] = {
+    {"runtime", "backends", KeyScope::kModel, KeyType::kList, ""},
+    {"runtime", "fallback", KeyScope::kModel, KeyType::kFlag, "true"},
+    {"runtime", "plugin_path", KeyScope::kRuntime, KeyType::kPathList, ""},
+    {"runtime", "probe", KeyScope::kRuntime, KeyType::kFlag, "true"},
+    {"runtime", "probe_timeout_ms", KeyScope::kRuntime, KeyType::kCount, "5000"},
+    {"runtime", "cache_dir", KeyScope::kRuntime, KeyType::kPath, ""},
+    {"runtime", "seed", KeyScope::kModel, KeyType::kCount, "0"},
+    {"runtime", "shape_cache", KeyScope::kModel, KeyType::kCount, "32"},
+    {"runtime", "min_island_nodes", KeyScope::kModel, KeyType::kCount, "3"},
+    {"model", "rewrites", KeyScope::kModel, KeyType::kFlag, "true"},
+    {"model", "rewrite_limit", KeyScope::kModel, KeyType::kCount, "0"},
+    {"model", "outputs", KeyScope::kModel, KeyType::kList, ""},
+};
+
+/// Such a section has the model's own placeholders for keys.
+bool holds_sizes(std::string_view section) {
+  return section == "dims" || section == "hints";
+}
+
+bool may_differ_per_model(const Setting& setting) {
+  const std::string key = lowercase(setting.key);
+  const auto allows = [&](const CoreKey& core) {
+    return core.section == setting.section && core.key == key && core.scope == KeyScope::kModel;
+  };
+  return holds_sizes(setting.section) || std::any_of(kCoreKeys, std::end(kCoreKeys), allows);
+}
+
+[[noreturn]] void reject_value(const Setting& setting, const std::string& expected,
+                               const std::string& advice = {}) {
+  const std::string given = join(setting.values, ", ");
+  fail(TENON_ERROR_INVALID_ARGUMENT, "{}{}.{}: expected {}, got {}{}", setting.where(),
+       setting.section, setting.key, expected,
+       setting.is_list ? "the list [" + given + "]" : "'" + given + "'", advice);
+}
+
+std::string checked_flag(const Setting& setting, std::string_view text) {
+  const std::string word = lowercase(text);
+  if (word == "true" || word == "yes" || word == "on" || word == "1") {
+    return "true";
+  }
+  if (word == "false" || word == "no" || word == "off" || word == "0") {
+    return "false";
+  }
+  reject_value(setting, "true or false");
+}
+
+std::string checked_count(const Setting& setting, std::string_view text) {
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc::result_out_of_range) {
+    reject_value(setting, fmt::format("a whole number from 0 to {}", INT64_MAX));
+  }
+  if (error != std::errc() || end != text.data() + text.size() || number < 0) {
+    reject_value(setting, "a whole number, 0 or more");
+  }
+  return std::to_string(number);
+}
+
+std::string checked_choice(const Setting& setting, std::string_view text, const KeySpec& spec) {
+  for (const std::string& choice : spec.choices) {
+    if (lowercase(choice) == lowercase(text)) {
+      return choice;
+    }
+  }
+  const std::string nearest = nearest_match(text, spec.choices);
+  reject_value(setting, "one of " + join(spec.choices, ", "),
+               nearest.empty() ? "" : "; did you mean '" + nearest + "'?");
+}
+
+std::vector<std::string> list_items(const KeySpec& spec, const Setting& setting) {
+  std::vector<std::string> items = setting.values;
+  if (!setting.is_list) {
+    items = split(setting.values.front(), ",");
+    for (std::string& item : items) {
+      item = std::string(unquote(item));
+    }
+  }
+  // An empty path would mean the working directory, which is searched only by name.
+  std::erase(items, "");
+  if (spec.type == KeyType::kPathList) {
+    for (std::string& item : items) {
+      item = absolute_path(item, setting.folder);
+    }
+  }
+  return items;
+}
+
+}  // namespace
+
+const std::vector<KeySpec>& common_backend_keys() {
+  static const std::vector<KeySpec> keys = {
+      {"disabled", KeyType::kFlag, "false", {}, "Never load or start this backend"},
+      {"init_timeout_ms", KeyType::kCount, "10000", {}, "Time allowed for starting; 0 is no limit"},
+  };
+  return keys;
+}
+
+std::vector<std::string> checked_values(const KeySpec& spec, const Setting& setting) {
+  if (spec.type == KeyType::kList || spec.type == KeyType::kPathList) {
+    return list_items(spec, setting);
+  }
+  if (setting.is_list) {
+    reject_value(setting, "one value");
+  }
+  const std::string& text = setting.values.front();
+  switch (spec.type) {
+    case KeyType::kFlag:
+      return {checked_flag(setting, trim(text))};
+    case KeyType::kCount:
+      return {checked_count(setting, trim(text))};
+    case KeyType::kChoice:
+      return {checked_choice(setting, trim(text), spec)};
+    case KeyType::kPath:
+      return {text.empty() ? text : absolute_path(text, setting.folder)};
+    default:
+      return {text};
+  }
+}
+
+Config::Config() : sections_{{"dims", {}}, {"hints", {}}} {
+  for (const CoreKey& core : kCoreKeys) {
+    declare(core.section, {core.key, core.type, core.default_value});
+  }
+  set({"runtime", "cache_dir", {user_cache_folder()}});
+}
+
+std::string Config::text(std::string_view key) const {
+  return join(entry(key).values, ",");
+}
+
+bool Config::flag(std::string_view key) const {
+  return text(key) == "true";
+}
+
+int64_t Config::count(std::string_view key) const {
+  return std::stoll(text(key));
+}
+
+const std::vector<std::string>& Config::list(std::string_view key) const {
+  return entry(key).values;
+}
+
+std::map<std::string, int64_t> Config::sizes(std::string_view section) const {
+  std::map<std::string, int64_t> result;
+  for (const auto& [name, size] : sections_.at(std::string(section))) {
+    result[name] = std::stoll(size.values.front());
+  }
+  return result;
+}
+
+std::optional<std::string> Config::given(std::string_view key) const {
+  const Entry* found = find(key);
+  return found != nullptr && found->given ? std::optional(text(key)) : std::nullopt;
+}
+
+std::string Config::origin(std::string_view key) const {
+  return entry(key).origin;
+}
+
+void Config::declare_backend(const std::string& name, const std::vector<KeySpec>& keys) {
+  for (const std::vector<KeySpec>* group : {&common_backend_keys(), &keys}) {
+    for (const KeySpec& spec : *group) {
+      declare(name, spec);
+    }
+  }
+}
+
+bool Config::has_section(std::string_view section) const {
+  return sections_.contains(section);
+}
+
+void Config::set(const Setting& setting) {
+  Entry& target = entry_for(setting);
+  target.values = checked_values(target.spec, setting);
+  target.given = true;
+  target.origin = setting.where();
+}
+
+void Config::set_for_model(const Setting& setting) {
+  if (may_differ_per_model(setting)) {
+    set(setting);
+    return;
+  }
+  const Entry& shared = entry_for(setting);
+  if (checked_values(shared.spec, setting) != shared.values) {
+    fail(TENON_ERROR_INVALID_ARGUMENT,
+         "{}.{} cannot change for one model: set it when the runtime is created", setting.section,
+         setting.key);
+  }
+}
+
+std::string Config::explain_unknown_section(const Setting& setting) const {
+  std::vector<std::string> names;
+  names.reserve(sections_.size());
+  for (const auto& [name, section] : sections_) {
+    names.push_back(name);
+  }
+  const std::string advice = suggestion(setting.section, names);
+  // A close name is no proof, since backends have short ones. A close name with one of its keys is.
+  if (const std::string nearest = nearest_match(setting.section, names); !nearest.empty()) {
+    std::vector<std::string> own_keys = keys_of(nearest);
+    for (const KeySpec& common : common_backend_keys()) {
+      std::erase(own_keys, common.key);
+    }
+    if (holds_sizes(nearest) || !nearest_match(setting.key, own_keys).empty()) {
+      fail(TENON_ERROR_INVALID_ARGUMENT, "{}unknown section [{}] for the key '{}'; {}",
+           setting.where(), setting.section, setting.key, advice);
+    }
+  }
+  return fmt::format("{}the section [{}] is ignored, as no backend of that name is installed; {}",
+                     setting.where(), setting.section, advice);
+}
+
+void Config::declare(std::string_view section, const KeySpec& spec) {
+  const Setting initial{std::string(section), spec.key, {spec.default_value}};
+  sections_[initial.section][spec.key] = {spec, checked_values(spec, initial)};
+}
+
+const Config::Entry* Config::find(std::string_view key) const {
+  const size_t dot = key.find('.');
+  const auto section = sections_.find(key.substr(0, dot));
+  if (section == sections_.end()) {
+    return nullptr;
+  }
+  const auto found = section->second.find(key.substr(dot + 1));
+  return found != section->second.end() ? &found->second : nullptr;
+}
+
+const Config::Entry& Config::entry(std::string_view key) const {
+  const Entry* found = find(key);
+  if (found == nullptr) {
+    fail(TENON_ERROR_INTERNAL, "the configuration key '{}' has not been declared", key);
+  }
+  return *found;
+}
+
+Config::Entry& Config::entry_for(const Setting& setting) {
+  Section& section = sections_.at(setting.section);
+  if (holds_sizes(setting.section)) {
+    return section[setting.key] = {{setting.key, KeyType::kCount}, {"0"}};
+  }
+  const std::string key = lowercase(setting.key);
+  if (const auto found = section.find(key); found != section.end()) {
+    return found->second;
+  }
+  std::string advice = suggestion(key, keys_of(setting.section));
+  for (const auto& [name, other] : sections_) {
+    if (!holds_sizes(name) && other.contains(key)) {
+      advice = fmt::format("that is a key of [{}]; {}", name, advice);
+      break;
+    }
+  }
+  fail(TENON_ERROR_INVALID_ARGUMENT, "{}unknown key '{}' in [{}]; {}", setting.where(), setting.key,
+       setting.section, advice);
+}
+
+std::vector<std::string> Config::keys_of(std::string_view section) const {
+  std::vector<std::string> keys;
+  for (const auto& [key, declared] : sections_.at(std::string(section))) {
+    keys.push_back(key);
+  }
+  return keys;
+}
+
+}  // namespace tenon

@@ -1,0 +1,237 @@
+#include "core/runtime/config_sources.hpp"
+
+#define BOOST_BIND_GLOBAL_PLACEHOLDERS  // or else PropertyTree prints a note about its own use
+#include <boost/locale/encoding_utf.hpp>
+#include <boost/property_tree/ini_parser.hpp>
+#include <boost/property_tree/json_parser.hpp>
+#include <sstream>
+
+#include "core/base/error.hpp"
+#include "core/platform/files.hpp"
+#include "core/platform/paths.hpp"
+#include "core/runtime/text.hpp"
+
+namespace tenon {
+namespace {
+
+namespace pt = boost::property_tree;
+
+constexpr size_t kLongestConfigFile = size_t{1} << 20;
+
+/// Editors save text with and without a byte order mark, and on Windows as UTF-16.
+std::string to_utf8(std::string bytes) {
+  const bool little = bytes.starts_with("\xFF\xFE") || (bytes.size() > 1 && bytes[1] == '\0');
+  const bool big = bytes.starts_with("\xFE\xFF") || bytes.starts_with('\0');
+  if (little || big) {
+    std::u16string units;
+    for (size_t index = 0; index + 1 < bytes.size(); index += 2) {
+      const auto low = static_cast<unsigned char>(bytes[index + (big ? 1 : 0)]);
+      const auto high = static_cast<unsigned char>(bytes[index + (big ? 0 : 1)]);
+      units.push_back(static_cast<char16_t>(high << 8 | low));
+    }
+    bytes = boost::locale::conv::utf_to_utf<char>(units);
+  }
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return bytes.starts_with(kMark) ? bytes.substr(kMark.size()) : bytes;
+}
+
+std::string with_plain_line_ends(std::string_view text) {
+  std::string result;
+  for (size_t index = 0; index < text.size(); ++index) {
+    if (text.substr(index, 2) != "\r\n") {
+      result += text[index] == '\r' ? '\n' : text[index];
+    }
+  }
+  return result;
+}
+
+/// A comment starts at a ';' or '#' that is outside quotes and not within a word.
+std::string_view without_comment(std::string_view line) {
+  const auto is_blank = [&](size_t at) {
+    return at >= line.size() || trim({&line[at], 1}).empty();
+  };
+  for (size_t at = 0; at < line.size(); ++at) {
+    const char letter = line[at];
+    const bool starts_word = at == 0 || is_blank(at - 1) || line[at - 1] == '=';
+    if ((letter == '"' || letter == '\'') && starts_word) {
+      const size_t closing = line.find(letter, at + 1);
+      at = closing == std::string_view::npos ? at : closing;
+    } else if ((letter == ';' || letter == '#') &&
+               (at == 0 || is_blank(at - 1) || is_blank(at + 1))) {
+      return line.substr(0, at);
+    }
+  }
+  return line;
+}
+
+/// PropertyTree cannot be asked where a key was, but a colon outside a string follows each one.
+std::vector<size_t> lines_of_json_keys(std::string_view text, const std::string& path) {
+  constexpr int kDeepestNesting = 16;  // its parser is recursive
+  std::vector<size_t> lines;
+  size_t line = 1;
+  int depth = 0;
+  bool in_string = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '\n') {
+      ++line;
+    } else if (letter == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      at += letter == '\\' ? 1 : 0;
+    } else if (letter == ':') {
+      lines.push_back(line);
+    } else if (letter == '}' || letter == ']') {
+      --depth;
+    } else if ((letter == '{' || letter == '[') && ++depth > kDeepestNesting) {
+      fail(TENON_ERROR_INVALID_ARGUMENT, "{}:{}: the JSON is nested too deeply", path, line);
+    }
+  }
+  return lines;
+}
+
+class ConfigFileReader {
+ public:
+  ConfigFileReader(std::string path, std::vector<Setting>& settings)
+      : path_(std::move(path)), settings_(settings) {}
+
+  void read() {
+    const std::string text = with_plain_line_ends(to_utf8(read_file(path_, kLongestConfigFile)));
+    if (text.find('\0') != std::string::npos) {
+      reject("expected INI or JSON text, got binary data");
+    }
+    const std::string_view content = trim(text);
+    const bool named_json = lowercase(extension_of(path_)) == "json";
+    if (content.starts_with('{') || (named_json && !content.empty())) {
+      read_json(text);
+    } else {
+      read_ini(text);
+    }
+  }
+
+ private:
+  [[noreturn]] void reject(const std::string& problem) const {
+    fail(TENON_ERROR_INVALID_ARGUMENT, "{}:{}: {}", path_, line_, problem);
+  }
+
+  void add(const std::string& key, std::vector<std::string> values, bool is_list) {
+    settings_.push_back({section_, key, std::move(values), fmt::format("{}:{}", path_, line_),
+                         folder_of(path_), is_list});
+  }
+
+  /// Line by line, so that each value knows its own, and a section or a key may be repeated.
+  void read_ini(const std::string& text) {
+    std::istringstream lines(text);
+    for (std::string raw; std::getline(lines, raw); ++line_) {
+      const std::string line(trim(without_comment(raw)));
+      if (!line.starts_with('[')) {
+        read_ini_key(line);
+      } else if (line.find(']') == line.size() - 1 && line.size() > 2) {
+        section_ = lowercase(trim(line.substr(1, line.size() - 2)));
+      } else {
+        reject(fmt::format("expected '[section]', got '{:.80}'", line));
+      }
+    }
+  }
+
+  void read_ini_key(const std::string& line) {
+    pt::ptree keys;
+    try {
+      std::istringstream stream(line);
+      pt::read_ini(stream, keys);
+    } catch (const pt::ini_parser_error&) {
+      reject(fmt::format("expected 'key = value', got '{:.80}'", line));
+    }
+    for (const auto& [key, value] : keys) {
+      if (section_.empty()) {
+        reject(fmt::format("expected a section, such as [runtime], before '{:.80}'", line));
+      }
+      add(std::string(unquote(key)), {std::string(unquote(value.data()))}, false);
+    }
+  }
+
+  void read_json(const std::string& text) {
+    const std::vector<size_t> key_lines = lines_of_json_keys(text, path_);
+    pt::ptree sections;
+    try {
+      std::istringstream stream(text);
+      pt::read_json(stream, sections);
+    } catch (const pt::json_parser_error& error) {
+      line_ = error.line();
+      reject("invalid JSON: " + error.message());
+    }
+    if (!trim(text).starts_with('{')) {
+      reject("expected an object of sections, such as {\"runtime\": {...}}");
+    }
+    size_t next_key = 0;
+    for (const auto& [section, keys] : sections) {
+      line_ = key_lines.at(next_key++);
+      section_ = lowercase(section);
+      if (!keys.data().empty() || keys.count("") > 0) {
+        reject(fmt::format("expected a section, with an object of keys, for '{}'", section));
+      }
+      for (const auto& [key, value] : keys) {
+        line_ = key_lines.at(next_key++);
+        read_json_key(key, value);
+      }
+    }
+  }
+
+  void read_json_key(const std::string& key, const pt::ptree& value) {
+    std::vector<std::string> items;
+    for (const auto& [name, item] : value) {
+      if (!name.empty() || !item.empty()) {
+        reject(fmt::format("{}.{}: expected a value or a list of values, got a nested structure",
+                           section_, key));
+      }
+      items.push_back(item.data());
+    }
+    add(key, value.empty() ? std::vector{value.data()} : items, !value.empty());
+  }
+
+  std::string path_;
+  std::vector<Setting>& settings_;
+  std::string section_;
+  size_t line_ = 1;
+};
+
+void read_user_file(std::vector<Setting>& settings) {
+  const std::string folder = user_config_folder();
+  for (const char* name : {"/tenon.ini", "/tenon.json"}) {
+    if (!folder.empty() && path_exists(folder + name)) {
+      ConfigFileReader(folder + name, settings).read();
+    }
+  }
+}
+
+void read_list_variable(const char* name, const char* key, std::string_view separator,
+                        std::vector<Setting>& settings) {
+  std::vector<std::string> items = split(environment_variable(name), separator);
+  if (!items.empty()) {
+    settings.push_back({"runtime", key, std::move(items), name, "", true});
+  }
+}
+
+}  // namespace
+
+std::vector<Setting> gather_settings(const Options& options) {
+  std::vector<Setting> settings;
+  std::string chosen_file = options.config_file;
+  if (!options.ignore_environment) {
+    read_user_file(settings);
+    if (chosen_file.empty()) {
+      chosen_file = environment_variable("TENON_CONFIG");
+    }
+  }
+  if (!chosen_file.empty()) {
+    ConfigFileReader(chosen_file, settings).read();
+  }
+  if (!options.ignore_environment) {
+    read_list_variable("TENON_PLUGIN_PATH", "plugin_path", path_list_separator(), settings);
+    read_list_variable("TENON_BACKENDS", "backends", ",", settings);
+  }
+  settings.insert(settings.end(), options.settings.begin(), options.settings.end());
+  return settings;
+}
+
+}  // namespace tenon

@@ -1,0 +1,177 @@
+#include "core/runtime/plugin.hpp"
+
+#include <initializer_list>
+#include <mutex>
+
+#include "core/base/error.hpp"
+#include "core/platform/library.hpp"
+#include "core/runtime/host.hpp"
+#include "core/runtime/runtime.hpp"
+#include "core/runtime/text.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr const char* kEntrySymbol = "tenon_plugin_entry";
+
+std::string text_or_empty(const char* text) {
+  return text != nullptr ? text : "";
+}
+
+template <class T>
+std::vector<T> copy_tables(const T* const* tables, size_t count, const char* what) {
+  std::vector<T> copies;
+  for (size_t index = 0; index < count; ++index) {
+    if (tables == nullptr || tables[index] == nullptr || tables[index]->size == 0) {
+      fail(TENON_ERROR_UNSUPPORTED, "its {} {} is NULL, or has no size", what, index);
+    }
+    copies.push_back(full_sized(*tables[index]));
+  }
+  return copies;
+}
+
+/// Names have to work as sections, keys and items of a list.
+std::string checked_name(const char* given, const char* what) {
+  std::string name = lowercase(text_or_empty(given));
+  constexpr const char* kAllowed = "abcdefghijklmnopqrstuvwxyz0123456789_-";
+  if (name.empty() || name.find_first_not_of(kAllowed) != std::string::npos) {
+    fail(TENON_ERROR_UNSUPPORTED, "its {} is named '{}'; expected letters, digits, '_' and '-'",
+         what, name);
+  }
+  return name;
+}
+
+struct RequiredCall {
+  template <class Function>
+  RequiredCall(const char* call, Function* function) : name(call), present(function != nullptr) {}
+
+  const char* name;
+  bool present;
+};
+
+void require_calls(const Offer& offer, std::initializer_list<RequiredCall> calls) {
+  for (const RequiredCall& call : calls) {
+    if (!call.present) {
+      fail(TENON_ERROR_UNSUPPORTED, "its {} '{}' lacks the call '{}'", name_of(offer.kind),
+           offer.name, call.name);
+    }
+  }
+}
+
+KeySpec checked_option(const tenon_option& option, const std::string& backend) {
+  constexpr KeyType kTypes[] = {KeyType::kText, KeyType::kFlag, KeyType::kCount, KeyType::kChoice};
+  const std::string key = checked_name(option.key, "option");
+  if (option.type < TENON_OPTION_TEXT || option.type > TENON_OPTION_CHOICE) {
+    fail(TENON_ERROR_UNSUPPORTED, "its option {}.{} has the unknown type {}", backend, key,
+         option.type);
+  }
+  for (const KeySpec& common : common_backend_keys()) {
+    if (common.key == key) {
+      fail(TENON_ERROR_UNSUPPORTED, "its option {}.{} is one that Tenon provides", backend, key);
+    }
+  }
+  KeySpec spec{key, kTypes[option.type], text_or_empty(option.default_value),
+               split(text_or_empty(option.choices), "|"), text_or_empty(option.help)};
+  checked_values(spec, {backend, key, {spec.default_value}, "it has a wrong default"});
+  return spec;
+}
+
+Offer checked_offer(const tenon_backend& table) {
+  Offer offer{OfferKind::kBackend, checked_name(table.name, "backend"), table.priority,
+              table.memory == nullptr};
+  if (offer.name == kReferenceBackend || offer.name == "host" || Config().has_section(offer.name)) {
+    fail(TENON_ERROR_UNSUPPORTED, "its backend has the reserved name '{}'", offer.name);
+  }
+  require_calls(offer, {{"create", table.create},
+                        {"destroy", table.destroy},
+                        {"device", table.device},
+                        {"claim", table.claim},
+                        {"compile", table.compile},
+                        {"destroy_program", table.destroy_program},
+                        {"bind", table.bind},
+                        {"destroy_binding", table.destroy_binding},
+                        {"run", table.run}});
+  if (table.create_stream != nullptr || table.destroy_stream != nullptr || table.wait != nullptr) {
+    require_calls(offer, {{"create_stream", table.create_stream},
+                          {"destroy_stream", table.destroy_stream},
+                          {"wait", table.wait}});
+  }
+  if (table.memory != nullptr) {
+    const tenon_device_memory memory = full_sized(*table.memory);
+    require_calls(offer, {{"allocate", memory.allocate},
+                          {"release", memory.release},
+                          {"upload", memory.upload},
+                          {"download", memory.download}});
+  }
+  for (const tenon_option& option : copy_tables(table.options, table.option_count, "option")) {
+    offer.options.push_back(checked_option(option, offer.name));
+  }
+  return offer;
+}
+
+Offer checked_offer(const tenon_decoder& table) {
+  Offer offer{OfferKind::kDecoder, checked_name(table.name, "decoder")};
+  require_calls(offer, {{"decode", table.decode}});
+  return offer;
+}
+
+Offer checked_offer(const tenon_format& table) {
+  Offer offer{OfferKind::kFormat, checked_name(table.name, "format")};
+  require_calls(offer, {{"recognise", table.recognise}, {"import_graph", table.import_graph}});
+  offer.extensions = split(lowercase(text_or_empty(table.extensions)), "|");
+  return offer;
+}
+
+template <class T>
+std::vector<T> add_offers(const T* const* tables, size_t count, OfferKind kind, Manifest& to) {
+  std::vector<T> copies = copy_tables(tables, count, name_of(kind));
+  for (const T& table : copies) {
+    to.offers.push_back(checked_offer(table));
+  }
+  return copies;
+}
+
+}  // namespace
+
+const char* name_of(OfferKind kind) {
+  constexpr const char* kNames[] = {"backend", "decoder", "format"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
+Plugin open_plugin(tenon_plugin_entry_fn entry) {
+  // Runtimes on two threads would otherwise race to fill one plugin's static tables.
+  static std::mutex entry_mutex;
+  const std::scoped_lock lock(entry_mutex);
+  const tenon_plugin* given = nullptr;
+  check(guarded([&] { given = entry(&host_table()); }));
+  if (given == nullptr) {
+    fail(TENON_ERROR_UNAVAILABLE, "its entry function returned NULL");
+  }
+  // Only these first two fields are the same in every ABI.
+  if (given->abi_version != TENON_ABI_VERSION) {
+    fail(TENON_ERROR_UNSUPPORTED,
+         "it needs plugin ABI version {}, which is {} than this Tenon's {}", given->abi_version,
+         given->abi_version > TENON_ABI_VERSION ? "newer" : "older", TENON_ABI_VERSION);
+  }
+  const tenon_plugin table = full_sized(*given);
+  Plugin plugin;
+  Manifest& manifest = plugin.manifest;
+  manifest.version = text_or_empty(table.version);
+  plugin.backends = add_offers(table.backends, table.backend_count, OfferKind::kBackend, manifest);
+  plugin.decoders = add_offers(table.decoders, table.decoder_count, OfferKind::kDecoder, manifest);
+  plugin.formats = add_offers(table.formats, table.format_count, OfferKind::kFormat, manifest);
+  if (manifest.offers.empty()) {
+    fail(TENON_ERROR_UNSUPPORTED, "it offers nothing that this Tenon knows");
+  }
+  return plugin;
+}
+
+Plugin open_plugin(const std::string& path) {
+  void* entry = load_symbol(path, kEntrySymbol);
+  if (entry == nullptr) {
+    fail(TENON_ERROR_UNSUPPORTED, "it is not a Tenon plugin: it does not export {}", kEntrySymbol);
+  }
+  return open_plugin(reinterpret_cast<tenon_plugin_entry_fn>(entry));
+}
+
+}  // namespace tenon

@@ -1,0 +1,58 @@
+// One plugin: what it offers, and its tables once it is in this process.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "core/runtime/config.hpp"
+#include "tenon/plugin.h"
+
+namespace tenon {
+
+enum class OfferKind { kBackend, kDecoder, kFormat };
+
+const char* name_of(OfferKind kind);
+
+/// All that the core needs to know about a backend, decoder or format without loading it.
+struct Offer {
+  OfferKind kind = OfferKind::kBackend;
+  /// In lower case, since people type it.
+  std::string name;
+  // Of a backend.
+  int32_t priority = 0;
+  bool host_memory = true;
+  std::vector<KeySpec> options = {};
+  // Of a format.
+  std::vector<std::string> extensions = {};
+};
+
+struct Manifest {
+  std::string version;
+  std::vector<Offer> offers;
+};
+
+/// The tables are checked, full-sized copies, each in the order of the offers of its kind.
+struct Plugin {
+  Manifest manifest;
+  std::vector<tenon_backend> backends;
+  std::vector<tenon_decoder> decoders;
+  std::vector<tenon_format> formats;
+};
+
+// These throw the reason for a refusal: TENON_ERROR_UNSUPPORTED when the library itself is at
+// fault, and TENON_ERROR_UNAVAILABLE when a change to the machine might help.
+Plugin open_plugin(tenon_plugin_entry_fn entry);
+Plugin open_plugin(const std::string& path);
+
+/// A struct from the other side of the ABI, with zeros for what an older header lacked.
+template <class T>
+T full_sized(const T& given) {
+  T copy{};
+  std::memcpy(&copy, &given, std::min<size_t>(given.size, sizeof(T)));
+  copy.size = sizeof(T);
+  return copy;
+}
+
+}  // namespace tenon

@@ -1,0 +1,187 @@
+#include "core/runtime/registry.hpp"
+
+#include <algorithm>
+
+#include "core/base/error.hpp"
+#include "core/platform/files.hpp"
+#include "core/platform/library.hpp"
+#include "core/platform/paths.hpp"
+#include "core/runtime/context.hpp"
+#include "core/runtime/text.hpp"
+
+namespace tenon {
+namespace {
+
+/// Whether the path leads somewhere new; if so, it is added to `seen`.
+bool first_visit(const std::string& path, std::vector<std::string>& seen) {
+  std::string real = real_path(path);
+  if (std::find(seen.begin(), seen.end(), real) != seen.end()) {
+    return false;
+  }
+  seen.push_back(std::move(real));
+  return true;
+}
+
+}  // namespace
+
+Registry::Registry(const Config& config, const Options& options, tenon_context& context)
+    : context_(context) {
+  const std::string own_folder = own_library_folder() + "/tenon";
+  if (config.flag("runtime.probe")) {
+    probe_.emplace(own_folder + "/tenon-probe", config.count("runtime.probe_timeout_ms"),
+                   config.text("runtime.cache_dir"));
+  }
+  for (const tenon_plugin_entry_fn entry : options.linked_plugins) {
+    add("(linked in)", entry);
+  }
+
+  const std::vector<std::string>& configured = config.list("runtime.plugin_path");
+  std::vector<std::string> wanted = {own_folder};
+  wanted.insert(wanted.end(), options.plugin_folders.begin(), options.plugin_folders.end());
+  wanted.insert(wanted.end(), configured.begin(), configured.end());
+  std::vector<std::string> seen;
+  for (const std::string& folder : wanted) {
+    if (!first_visit(folder, seen)) {
+      continue;
+    }
+    folders_.push_back(folder);
+    // An application that links its plugins in ships no folder.
+    if (folder != own_folder || is_folder(folder)) {
+      scan(folder, seen);
+    }
+  }
+}
+
+std::vector<const Offer*> Registry::offers(OfferKind kind) const {
+  std::vector<const Offer*> found;
+  for (const Library& library : libraries_) {
+    for (const Offer& offer : library.manifest.offers) {
+      if (offer.kind == kind) {
+        found.push_back(&offer);
+      }
+    }
+  }
+  return found;
+}
+
+std::pair<const tenon_backend&, const Offer&> Registry::backend(const std::string& name) {
+  const Loaded loaded = load(OfferKind::kBackend, name);
+  return {loaded.plugin.backends[loaded.index], loaded.offer};
+}
+
+const tenon_decoder& Registry::decoder(const std::string& name) {
+  const Loaded loaded = load(OfferKind::kDecoder, name);
+  return loaded.plugin.decoders[loaded.index];
+}
+
+const tenon_format& Registry::format(const std::string& name) {
+  const Loaded loaded = load(OfferKind::kFormat, name);
+  return loaded.plugin.formats[loaded.index];
+}
+
+void Registry::scan(const std::string& folder, std::vector<std::string>& seen) {
+  std::vector<std::string> files;
+  try {
+    files = files_in(folder);
+  } catch (const Error& error) {
+    context_.log(TENON_LOG_WARNING, fmt::format("skipped a plugin folder: {}", error.what()));
+  }
+  for (const std::string& path : files) {
+    if (has_library_extension(path) && first_visit(path, seen)) {
+      add(path, nullptr);
+    }
+  }
+}
+
+void Registry::add(const std::string& path, tenon_plugin_entry_fn linked) {
+  Library& library = libraries_.emplace_back(Library{path});
+  std::vector<std::string> problems;
+  Manifest found;
+  try {
+    found =
+        linked != nullptr ? library.plugin.emplace(open_plugin(linked)).manifest : examine(library);
+  } catch (const Error& error) {
+    problems.emplace_back(error.what());
+  }
+  library.manifest.version = found.version;
+  for (Offer& offer : found.offers) {
+    if (const Library* earlier = provider(offer.kind, offer.name)) {
+      problems.push_back(fmt::format("its {} '{}' is a duplicate of the one in {}",
+                                     name_of(offer.kind), offer.name, earlier->path));
+    } else {
+      library.manifest.offers.push_back(std::move(offer));
+    }
+  }
+  library.problem = join(problems, "; ");
+  if (!problems.empty()) {
+    const char* extent = library.manifest.offers.empty() ? "the" : "part of the";
+    context_.log(TENON_LOG_WARNING,
+                 fmt::format("skipped {} plugin {}: {}", extent, path, library.problem));
+  }
+}
+
+Manifest Registry::examine(Library& library) {
+  const std::string identity = file_identity(library.path);
+  std::optional<Verdict> verdict;
+  if (probe_) {
+    verdict = probe_->examine(library.path, identity);
+    if (!verdict) {
+      context_.log(TENON_LOG_INFO, fmt::format("{} does not start, so {} is loaded unguarded",
+                                               probe_->program(), library.path));
+    }
+  }
+  if (!verdict) {
+    return library.plugin.emplace(open_plugin(library.path)).manifest;
+  }
+  if (!verdict->refusal.empty()) {
+    throw Error(TENON_ERROR_UNAVAILABLE, verdict->refusal);
+  }
+  library.identity = identity;
+  return verdict->manifest;
+}
+
+Library* Registry::provider(OfferKind kind, const std::string& name) {
+  for (Library& library : libraries_) {
+    for (const Offer& offer : library.manifest.offers) {
+      if (offer.kind == kind && offer.name == name) {
+        return &library;
+      }
+    }
+  }
+  return nullptr;
+}
+
+Registry::Loaded Registry::load(OfferKind kind, const std::string& name) {
+  const std::string key = lowercase(name);
+  Library* library = provider(kind, key);
+  if (library == nullptr) {
+    fail(TENON_ERROR_UNAVAILABLE, "no plugin offers the {} '{}'; the folders searched were {}",
+         name_of(kind), name, join(folders_, ", "));
+  }
+
+  const std::scoped_lock lock(loading_);
+  try {
+    // In a long-lived process, the file may have been replaced since the scan.
+    if (!library->plugin && file_identity(library->path) != library->identity) {
+      examine(*library);
+    }
+    if (!library->plugin) {
+      library->plugin = open_plugin(library->path);
+      context_.log(TENON_LOG_DEBUG, "loaded the plugin " + library->path);
+    }
+  } catch (const Error& error) {
+    fail(TENON_ERROR_UNAVAILABLE, "cannot load {}: {}", library->path, error.what());
+  }
+
+  size_t index = 0;
+  for (const Offer& offer : library->plugin->manifest.offers) {
+    if (offer.kind == kind && offer.name == key) {
+      return {*library->plugin, offer, index};
+    }
+    index += offer.kind == kind ? 1 : 0;
+  }
+  fail(TENON_ERROR_UNAVAILABLE, "{} no longer offers the {} '{}'", library->path, name_of(kind),
+       name);
+}
+
+}  // namespace tenon

@@ -1,0 +1,64 @@
+// Finds plugins, and loads each into the process when it is first needed.
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/runtime/probe.hpp"
+
+namespace tenon {
+
+/// A file in a plugin folder, or a plugin that is linked into the application.
+struct Library {
+  std::string path;
+  /// Without the offers whose names were taken. None are left in a library that was refused.
+  Manifest manifest = {};
+  /// Why it, or a part of it, is not used.
+  std::string problem = {};
+
+  // Only the registry's loader touches these.
+  std::string identity = {};
+  std::optional<Plugin> plugin = {};
+};
+
+/// Safe to use from any thread. What it returns lives as long as it does.
+class Registry {
+ public:
+  Registry(const Config& config, const Options& options, tenon_context& context);
+
+  const std::vector<std::string>& folders() const { return folders_; }
+  const std::deque<Library>& libraries() const { return libraries_; }
+  std::vector<const Offer*> offers(OfferKind kind) const;
+
+  // These load the library, or throw TENON_ERROR_UNAVAILABLE.
+  /// Its offer is the loaded library's own, which matches the table whatever the cache has said.
+  std::pair<const tenon_backend&, const Offer&> backend(const std::string& name);
+  const tenon_decoder& decoder(const std::string& name);
+  const tenon_format& format(const std::string& name);
+
+ private:
+  struct Loaded {
+    const Plugin& plugin;
+    const Offer& offer;
+    /// Among the plugin's tables of that kind.
+    size_t index;
+  };
+
+  void scan(const std::string& folder, std::vector<std::string>& seen);
+  /// `linked` is null for a file.
+  void add(const std::string& path, tenon_plugin_entry_fn linked);
+  Manifest examine(Library& library);
+  Library* provider(OfferKind kind, const std::string& name);
+  Loaded load(OfferKind kind, const std::string& name);
+
+  tenon_context& context_;
+  std::optional<Probe> probe_;
+  std::vector<std::string> folders_;
+  std::deque<Library> libraries_;
+  std::mutex loading_;
+};
+
+}  // namespace tenon

@@ -1,0 +1,286 @@
+#include "core/runtime/runtime.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "core/graph/operator.hpp"
+#include "core/platform/paths.hpp"
+#include "core/runtime/backend_start.hpp"
+#include "core/runtime/config_sources.hpp"
+#include "core/runtime/context.hpp"
+#include "core/runtime/registry.hpp"
+#include "core/runtime/text.hpp"
+
+namespace tenon {
+
+struct Runtime::BackendSlot {
+  explicit BackendSlot(Offer declared) : offer(std::move(declared)) {}
+
+  Offer offer;
+  std::mutex starting;
+  bool tried = false;
+  std::shared_ptr<Backend> backend;
+  std::optional<Error> failure;
+};
+
+namespace {
+
+bool runs_in_software(const BackendChoice& choice) {
+  const auto is_software = [](const tenon_device& device) {
+    return device.selected != 0 && device.kind == TENON_DEVICE_SOFTWARE;
+  };
+  if (choice.backend == nullptr) {
+    return false;
+  }
+  const std::vector<tenon_device> devices = devices_of(*choice.backend);
+  return std::any_of(devices.begin(), devices.end(), is_software);
+}
+
+bool is_chosen(const std::vector<BackendChoice>& choices, const std::string& name) {
+  return std::any_of(choices.begin(), choices.end(),
+                     [&](const BackendChoice& choice) { return choice.name == name; });
+}
+
+}  // namespace
+
+Runtime::Runtime(const Options& options) : options_(options) {
+  // The core's own keys come first, since they say where the backends that declare the rest are.
+  std::vector<Setting> for_backends;
+  for (const Setting& setting : gather_settings(options)) {
+    if (config_.has_section(setting.section)) {
+      config_.set(setting);
+    } else {
+      for_backends.push_back(setting);
+    }
+  }
+  context_ = std::make_shared<tenon_context>(options.log, options.log_user,
+                                             config_.text("runtime.cache_dir"));
+  registry_ = std::make_unique<Registry>(config_, options, *context_);
+  add_backends();
+
+  for (const Setting& setting : for_backends) {
+    if (config_.has_section(setting.section)) {
+      config_.set(setting);
+      continue;
+    }
+    const std::string warning = config_.explain_unknown_section(setting);
+    if (ignored_sections_.insert(setting.section).second) {
+      log(TENON_LOG_WARNING, warning);
+    }
+  }
+}
+
+Runtime::~Runtime() {
+  backends_.clear();
+  context_->stop_logging();
+}
+
+const OperatorSet& Runtime::operators() const {
+  // Never freed: models may still be alive while static objects are destroyed.
+  static const OperatorSet* const standard = [] {
+    auto set = std::make_unique<OperatorSet>();
+    add_standard_operators(*set);
+    return set.release();
+  }();
+  return *standard;
+}
+
+void Runtime::log(tenon_log_level level, const std::string& message) const {
+  context_->log(level, message);
+}
+
+Config Runtime::model_config(const Options* options) const {
+  Config config = config_;
+  if (options == nullptr) {
+    return config;
+  }
+  const auto changes = [&](auto Options::*member) {
+    return !(options->*member).empty() && options->*member != options_.*member;
+  };
+  if (changes(&Options::config_file) || changes(&Options::plugin_folders) ||
+      changes(&Options::linked_plugins)) {
+    fail(TENON_ERROR_INVALID_ARGUMENT,
+         "the configuration file and the plugins cannot change for one model: set them when the "
+         "runtime is created");
+  }
+  for (const Setting& setting : options->settings) {
+    if (config.has_section(setting.section)) {
+      config.set_for_model(setting);
+    } else if (!ignored_sections_.contains(setting.section)) {
+      log(TENON_LOG_WARNING, config.explain_unknown_section(setting));
+    }
+  }
+  return config;
+}
+
+std::vector<BackendChoice> Runtime::select_backends(const Config& config) {
+  const bool listed = !config.list("runtime.backends").empty();
+  const bool fallback = config.flag("runtime.fallback");
+  std::vector<BackendChoice> choices = listed ? start_listed(config) : std::vector<BackendChoice>();
+  if (listed && !fallback) {
+    return choices;
+  }
+  // Behind a list, no device is woken only to take what the host could.
+  for (BackendChoice& choice : start_defaults(listed)) {
+    choice.fallback = listed || choice.fallback;
+    if ((fallback || !choice.fallback) && !is_chosen(choices, choice.name)) {
+      choices.push_back(std::move(choice));
+    }
+  }
+  if (choices.empty()) {
+    fail(TENON_ERROR_UNAVAILABLE, "no backend is available: each is disabled or cannot start");
+  }
+  return choices;
+}
+
+std::shared_ptr<Backend> Runtime::start_backend(const std::string& name) {
+  BackendSlot* slot = find_backend(name);
+  if (slot == nullptr) {
+    fail(TENON_ERROR_INVALID_ARGUMENT, "no backend of the name '{}' is installed; {}", name,
+         suggestion(name, backend_names_));
+  }
+  if (!start(*slot)) {
+    throw Error(*slot->failure);
+  }
+  return slot->backend;
+}
+
+std::vector<std::string> Runtime::default_order() {
+  std::vector<std::string> names;
+  for (const BackendChoice& choice : start_defaults(false)) {
+    if (!choice.fallback) {
+      names.push_back(choice.name);
+    }
+  }
+  return names;
+}
+
+const tenon_decoder& Runtime::decoder(const std::string& name) {
+  return registry_->decoder(name);
+}
+
+const tenon_format& Runtime::format(const std::string& name) {
+  return registry_->format(name);
+}
+
+std::vector<FormatOffer> Runtime::formats_for(const std::string& path) const {
+  const std::string extension = lowercase(extension_of(path));
+  std::vector<FormatOffer> formats;
+  for (const Offer* offer : registry_->offers(OfferKind::kFormat)) {
+    const std::vector<std::string>& claimed = offer->extensions;
+    formats.push_back({offer->name, std::count(claimed.begin(), claimed.end(), extension) > 0});
+  }
+  std::stable_partition(formats.begin(), formats.end(),
+                        [](const FormatOffer& format) { return format.matches_extension; });
+  return formats;
+}
+
+void Runtime::add_backends() {
+  std::vector<const Offer*> offers = registry_->offers(OfferKind::kBackend);
+  std::stable_sort(offers.begin(), offers.end(),
+                   [](const Offer* a, const Offer* b) { return a->priority > b->priority; });
+  const Offer reference{OfferKind::kBackend, kReferenceBackend, /*priority=*/1};
+  offers.push_back(&reference);
+  for (const Offer* offer : offers) {
+    config_.declare_backend(offer->name, offer->options);
+    backends_.push_back(std::make_unique<BackendSlot>(*offer));
+    backend_names_.push_back(offer->name);
+  }
+}
+
+Runtime::BackendSlot* Runtime::find_backend(const std::string& name) const {
+  for (const std::unique_ptr<BackendSlot>& slot : backends_) {
+    if (slot->offer.name == lowercase(name)) {
+      return slot.get();
+    }
+  }
+  return nullptr;
+}
+
+bool Runtime::start(BackendSlot& slot) {
+  const std::scoped_lock lock(slot.starting);
+  if (!slot.tried) {
+    try {
+      slot.backend = create_backend(slot.offer);
+    } catch (const Error& error) {
+      slot.failure = error;
+    }
+    slot.tried = true;
+  }
+  return !slot.failure;
+}
+
+std::shared_ptr<Backend> Runtime::create_backend(const Offer& declared) {
+  const std::string section = declared.name + ".";
+  if (config_.flag(section + "disabled")) {
+    fail(TENON_ERROR_UNAVAILABLE, "it is disabled ({}{}disabled = true)",
+         config_.origin(section + "disabled"), section);
+  }
+  if (declared.name == kReferenceBackend) {
+    return nullptr;
+  }
+  const auto [table, loaded] = registry_->backend(declared.name);
+  std::vector<std::string> values;
+  for (const KeySpec& option : loaded.options) {
+    // The loaded library has the last word: it may differ from the one that declared the keys.
+    const std::string value = config_.given(section + option.key).value_or(option.default_value);
+    values.push_back(checked_values(option, {declared.name, option.key, {value}}).front());
+  }
+  return create_instance(table, std::move(values), context_,
+                         config_.count(section + "init_timeout_ms"));
+}
+
+std::vector<BackendChoice> Runtime::start_listed(const Config& config) {
+  std::vector<BackendChoice> choices;
+  std::vector<std::string> problems;
+  tenon_code code = TENON_ERROR_INVALID_ARGUMENT;
+  for (const std::string& name : config.list("runtime.backends")) {
+    try {
+      if (!is_chosen(choices, lowercase(name))) {
+        choices.push_back({lowercase(name), start_backend(name)});
+      }
+    } catch (const Error& error) {
+      const bool installed = find_backend(name) != nullptr;
+      problems.push_back(
+          installed ? fmt::format("the backend '{}' is unavailable: {}", name, error.what())
+                    : error.what());
+      if (error.code() != TENON_ERROR_INVALID_ARGUMENT) {
+        code = TENON_ERROR_UNAVAILABLE;
+      }
+    }
+  }
+  const std::string origin = config.origin("runtime.backends");
+  if (choices.empty()) {
+    throw Error(code, origin + join(problems, "; "));
+  }
+  for (const std::string& problem : problems) {
+    log(TENON_LOG_WARNING,
+        fmt::format("{}{} (going on with '{}')", origin, problem, choices.front().name));
+  }
+  return choices;
+}
+
+/// Software devices come last, marked as fallbacks.
+std::vector<BackendChoice> Runtime::start_defaults(bool host_memory_only) {
+  std::vector<BackendChoice> choices;
+  for (const std::unique_ptr<BackendSlot>& slot : backends_) {
+    const Offer& offer = slot->offer;
+    if (offer.priority <= 0 || (host_memory_only && !offer.host_memory)) {
+      continue;
+    }
+    if (start(*slot)) {
+      choices.push_back({offer.name, slot->backend});
+      choices.back().fallback = runs_in_software(choices.back());
+    } else {
+      // A machine without some device is normal; a backend that is broken is not.
+      const bool absent = slot->failure->code() == TENON_ERROR_UNAVAILABLE;
+      log(absent ? TENON_LOG_INFO : TENON_LOG_WARNING,
+          fmt::format("the backend '{}' is unavailable: {}", offer.name, slot->failure->what()));
+    }
+  }
+  std::stable_partition(choices.begin(), choices.end(),
+                        [](const BackendChoice& choice) { return !choice.fallback; });
+  return choices;
+}
+
+}  // namespace tenon
