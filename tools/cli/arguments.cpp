@@ -1,0 +1,204 @@
+#include "tools/cli/arguments.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "tenon/tenon.h"
+#include "tools/cli/text.hpp"
+
+namespace tenon::cli {
+namespace {
+
+using Callback = std::function<void(const std::string&)>;
+
+/// An option with one value. Given twice, the later one wins.
+CLI::Option* add_value(CLI::App& app, const std::string& name, const std::string& value_name,
+                       const std::string& help, const Callback& store) {
+  return app.add_option_function<std::string>(name, store, help)
+      ->type_name(value_name)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+}
+
+/// An option that may be repeated.
+CLI::Option* add_list(CLI::App& app, const std::string& name, const std::string& value_name,
+                      const std::string& help, std::vector<std::string>& values) {
+  return app.add_option(name, values, help)->type_name(value_name)->allow_extra_args(false);
+}
+
+Callback text_into(auto& target) {
+  return [&target](const std::string& text) { target = text; };
+}
+
+Callback amount_into(auto& target, const char* option) {
+  return [&target, option](const std::string& text) {
+    const std::optional<double> number = parse_number(text);
+    if (!number || *number < 0) {
+      bad_input("{} needs a number that is 0 or more, not '{}'", option, text);
+    }
+    target = *number;
+  };
+}
+
+Callback choice_into(std::string& target, const char* option, std::vector<std::string> choices) {
+  return [&target, option, choices = std::move(choices)](const std::string& text) {
+    if (std::find(choices.begin(), choices.end(), text) == choices.end()) {
+      bad_input("{} must be {}, not '{}'", option, join(choices, " or "), text);
+    }
+    target = text;
+  };
+}
+
+void add_common_options(CLI::App& parent, CommonArguments& common) {
+  const size_t own_options = parent.get_options().size();
+  add_value(parent, "--backend", "A,B", "Backends to use, best first", text_into(common.backends));
+  parent.add_flag("--strict", common.strict, "Fail rather than fall back to another backend");
+  add_value(parent, "--threads", "N", "Threads of the cpu backend", text_into(common.threads));
+  add_value(parent, "--config", "FILE", "Configuration file, INI or JSON",
+            text_into(common.config));
+  add_list(parent, "--plugin-dir", "DIR", "Also look for plugins here", common.plugin_dirs);
+  add_list(parent, "--set", "SECTION.KEY=VALUE", "Set a configuration key", common.settings);
+  parent.add_flag("--json", common.json, "Print the result as JSON");
+  parent.add_flag("-v,--verbose", common.verbose, "Show the whole log, not only warnings");
+
+  const std::vector<CLI::Option*> options = parent.get_options();
+  for (size_t index = own_options; index < options.size(); ++index) {
+    options[index]->group("Options of every command");
+  }
+}
+
+void add_model(CLI::App& app, Arguments& arguments) {
+  app.add_option("MODEL", arguments.model, "A model file, or a folder that holds model.onnx")
+      ->type_name("")
+      ->required();
+}
+
+void add_input_options(CLI::App& app, InputArguments& inputs) {
+  add_list(app, "-i,--input", "[NAME=]FILE", ".npy, .pb, PNG or JPEG; unnamed ones bind in order",
+           inputs.files)
+      ->allow_extra_args();
+  for (CLI::Option* option : {
+           add_value(app, "--scale", "S|S,S,S", "Multiplies each pixel (default for floats: 1/255)",
+                     text_into(inputs.scale)),
+           add_value(app, "--bias", "B|B,B,B", "Is added after --scale (default: 0)",
+                     text_into(inputs.bias)),
+           add_value(app, "--channels", "rgb|bgr", "The model's channel order (default: rgb)",
+                     choice_into(inputs.channels, "--channels", {"rgb", "bgr"})),
+           add_value(app, "--preprocess", "imagenet", "Crop the centre and normalise for ImageNet",
+                     choice_into(inputs.preprocess, "--preprocess", {"imagenet"})),
+       }) {
+    option->group("Pictures");
+  }
+}
+
+void add_run_options(CLI::App& app, Arguments& arguments) {
+  auto& run = arguments.run;
+  add_model(app, arguments);
+  add_input_options(app, arguments.inputs);
+  add_value(app, "-o,--output-dir", "DIR", "Write each output as output_N.npy",
+            text_into(run.output_dir));
+  add_value(app, "--top", "K", "List the K highest scores", [&run](const std::string& text) {
+    const std::optional<int64_t> count = parse_integer(text);
+    if (!count || *count < 1) {
+      bad_input("--top needs a whole number that is 1 or more, not '{}'", text);
+    }
+    run.top = static_cast<size_t>(*count);
+  });
+  add_value(app, "--labels", "FILE", "Class names for --top, one a line", text_into(run.labels));
+}
+
+void add_inspect_options(CLI::App& app, Arguments& arguments) {
+  add_model(app, arguments);
+  app.add_flag("--nodes", arguments.inspect.nodes, "List every node and transfer");
+  app.add_flag("--dot", arguments.inspect.dot, "Print the graph for Graphviz");
+}
+
+void add_bench_options(CLI::App& app, Arguments& arguments) {
+  auto& bench = arguments.bench;
+  add_model(app, arguments);
+  add_input_options(app, arguments.inputs);
+  add_list(app, "--dim", "NAME=N", "A placeholder's size in generated inputs (default: 1)",
+           arguments.dims);
+  add_value(app, "--seconds", "S", "How long to measure (default: 2)",
+            amount_into(bench.seconds, "--seconds"));
+  app.add_flag("--profile", bench.profile, "Also time each kernel");
+  add_value(app, "--trace", "FILE", "Write one run as a Chrome trace", text_into(bench.trace));
+}
+
+void add_check_options(CLI::App& app, Arguments& arguments) {
+  Tolerance& tolerance = arguments.check.tolerance;
+  app.add_option("DIR", arguments.check.folders, "ONNX test directories, or folders of them")
+      ->type_name("")
+      ->required();
+  CLI::Option* rtol = add_value(app, "--rtol", "R", "Relative tolerance (default: 1e-3)",
+                                amount_into(tolerance.rtol, "--rtol"));
+  CLI::Option* atol = add_value(app, "--atol", "A", "Absolute tolerance (default: 1e-5)",
+                                amount_into(tolerance.atol, "--atol"));
+  add_value(app, "--l2", "E", "Judge each tensor by its relative L2 error",
+            amount_into(tolerance.l2, "--l2"))
+      ->excludes(rtol)
+      ->excludes(atol);
+}
+
+struct Command {
+  const char* name;
+  const char* help;
+  void (*add_options)(CLI::App&, Arguments&);
+  ExitStatus (*function)(const Arguments&);
+};
+
+constexpr Command kCommands[] = {
+    {"run", "Run a model on files", add_run_options, run_command},
+    {"inspect", "Show a model's inputs, outputs and plan", add_inspect_options, inspect_command},
+    {"bench", "Measure a model's speed", add_bench_options, bench_command},
+    {"check", "Compare a model's outputs with expected ones", add_check_options, check_command},
+    {"plugins", "List the plugins that were found", [](CLI::App&, Arguments&) {}, plugins_command},
+};
+
+[[noreturn]] void refuse_without_command(const std::vector<std::string>& words) {
+  std::vector<std::string> names;
+  for (const Command& command : kCommands) {
+    names.emplace_back(command.name);
+  }
+  const std::string cause =
+      words.empty() ? "no command was given" : fmt::format("'{}' is not a command", words.front());
+  bad_input("{}; the commands are {} (see 'tenon --help')", cause, join(names, ", "));
+}
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
+  Arguments arguments;
+  CLI::App app("Tenon runs trained neural networks.", "tenon");
+  app.set_version_flag("--version", fmt::format("tenon {}", tenon_version()));
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(32);
+  for (const Command& command : kCommands) {
+    CLI::App& subcommand = *app.add_subcommand(command.name, command.help);
+    command.add_options(subcommand, arguments);
+    add_common_options(subcommand, arguments.common);
+    subcommand.callback([&] { arguments.command = command.function; });
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& answered) {
+    app.exit(answered);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    if (app.get_subcommands().empty()) {
+      refuse_without_command(app.remaining());
+    }
+    const std::string& name = app.get_subcommands().front()->get_name();
+    if (!app.remaining().empty()) {
+      bad_input("'{}' must come after '{}'", app.remaining().front(), name);
+    }
+    bad_input("{} (see 'tenon {} --help')", error.what(), name);
+  }
+  if (arguments.command == nullptr) {
+    refuse_without_command({});
+  }
+  return arguments;
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,75 @@
+// What the command line asks for.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tenon::cli {
+
+enum class ExitStatus { kSuccess = 0, kFailure = 1, kBadInput = 2 };
+
+struct CommonArguments {
+  std::optional<std::string> backends;
+  bool strict = false;
+  std::optional<std::string> threads;
+  std::optional<std::string> config;
+  std::vector<std::string> plugin_dirs;
+  std::vector<std::string> settings;  ///< SECTION.KEY=VALUE
+  bool json = false;
+  bool verbose = false;
+};
+
+struct InputArguments {
+  std::vector<std::string> files;  ///< [NAME=]FILE
+  std::optional<std::string> scale;
+  std::optional<std::string> bias;
+  std::string channels = "rgb";
+  std::string preprocess;
+};
+
+/// An element is right when |actual - expected| <= atol + rtol * |expected|.
+struct Tolerance {
+  double rtol = 1e-3;
+  double atol = 1e-5;
+  std::optional<double> l2;  ///< When set, the limit on a whole tensor's relative error instead.
+};
+
+struct Arguments {
+  ExitStatus (*command)(const Arguments&) = nullptr;
+  CommonArguments common;
+  std::string model;
+  InputArguments inputs;
+  std::vector<std::string> dims;  ///< NAME=N
+
+  struct {
+    std::optional<std::string> output_dir;
+    size_t top = 0;
+    std::optional<std::string> labels;
+  } run;
+  struct {
+    bool nodes = false;
+    bool dot = false;
+  } inspect;
+  struct {
+    double seconds = 2;
+    bool profile = false;
+    std::optional<std::string> trace;
+  } bench;
+  struct {
+    std::vector<std::string> folders;
+    Tolerance tolerance;
+  } check;
+};
+
+/// Gives nothing once it has answered --help or --version. Bad usage is a tenon::Error.
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv);
+
+ExitStatus bench_command(const Arguments& arguments);
+ExitStatus check_command(const Arguments& arguments);
+ExitStatus inspect_command(const Arguments& arguments);
+ExitStatus plugins_command(const Arguments& arguments);
+ExitStatus run_command(const Arguments& arguments);
+
+}  // namespace tenon::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/cli/inputs.hpp"
+
+namespace tenon::cli {
+
+/// Fills the empty places in `inputs`, the same way on every call. Placeholders take their sizes
+/// from `dims` (each NAME=N) and from the inputs that are there; any other is 1.
+void generate_inputs(const Model& model, const std::vector<std::string>& dims, Inputs& inputs);
+
+}  // namespace tenon::cli

@@ -1,0 +1,18 @@
+// From the options of every command to a runtime and a model.
+#pragma once
+
+#include <string>
+
+#include "tenon/tenon.hpp"
+#include "tools/cli/arguments.hpp"
+
+namespace tenon::cli {
+
+Runtime create_runtime(const CommonArguments& common);
+/// `path` may also be an ONNX test directory.
+Model load_model(const Runtime& runtime, const std::string& path);
+
+/// "float32[batch,3,224,224]"
+std::string type_text(const Port& port);
+
+}  // namespace tenon::cli
