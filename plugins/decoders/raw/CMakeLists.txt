@@ -1,0 +1,1 @@
+tenon_add_plugin(raw SOURCES raw.cpp)

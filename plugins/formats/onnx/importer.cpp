@@ -1,0 +1,349 @@
+#include "importer.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <unordered_map>
+
+#include "emitter.hpp"
+#include "node_order.hpp"
+#include "upgrade.hpp"
+
+namespace tenon::onnx {
+namespace {
+
+/// Functions that call each other twice over grow exponentially when inlined.
+constexpr size_t kMaxInlinedNodes = 1'000'000;
+
+struct Scope;
+
+/// An attribute, and the scope that it was written in: that is what a subgraph's names refer to.
+struct ScopedAttribute {
+  const AttributeProto* proto;
+  const Scope* scope;
+};
+
+using ScopedAttributes = std::map<std::string_view, ScopedAttribute>;
+
+/// The model's own graph, or one call of a function.
+struct Frame {
+  int64_t opset;
+  /// Goes before the names of its nodes and values.
+  std::string prefix = {};
+  ScopedAttributes arguments = {};
+  const FunctionProto* function = nullptr;
+  const Frame* caller = nullptr;
+};
+
+/// The names of one graph or one function's body.
+struct Scope {
+  void define(std::string_view name, tenon_id id) {
+    if (!name.empty() && !values.emplace(name, id).second) {
+      invalid(quoted(name) + " is defined twice");
+    }
+  }
+
+  tenon_id find(std::string_view name) const {
+    if (name.empty()) {
+      return TENON_OMITTED;
+    }
+    for (const Scope* scope = this; scope != nullptr; scope = scope->outer) {
+      if (const auto found = scope->values.find(name); found != scope->values.end()) {
+        return found->second;
+      }
+    }
+    invalid(quoted(name) + " is read, but nothing produces it");
+  }
+
+  const Frame& frame;
+  const Scope* outer = nullptr;
+  std::unordered_map<std::string_view, tenon_id> values = {};
+};
+
+/// Whether a dimension's name is an exporter's way to write "unknown". Two such sizes may differ.
+bool is_anonymous(std::string_view name) {
+  return name.empty() || name == "?" || name == "*" || name == "None" || name == "-1" ||
+         name.starts_with("unk__");
+}
+
+TypeProto checked_type(Bytes message, const std::string& holder) {
+  TypeProto type = parse_type(message);
+  if (!type.other.empty()) {
+    unsupported(holder + " is " + std::string(type.other) + ", which is not supported");
+  }
+  checked_dtype(type.elem_type, holder);
+  return type;
+}
+
+tenon_id add_model_input(const ValueInfoProto& input, const Emitter& out) {
+  const std::string name(input.name);
+  const TypeProto type = checked_type(input.type, "input " + quoted(name));
+  const bool ranked = type.shape && !type.sequence;
+  const size_t rank = ranked ? type.shape->size() : 0;
+
+  Ints dims(rank);
+  Strings placeholders(rank);
+  std::vector<const char*> dim_names(rank);
+  for (size_t axis = 0; axis < rank; ++axis) {
+    const DimensionProto& dimension = (*type.shape)[axis];
+    dims[axis] = std::max<int64_t>(dimension.value, TENON_UNKNOWN);
+    if (dims[axis] == TENON_UNKNOWN && !is_anonymous(dimension.param)) {
+      placeholders[axis] = dimension.param;
+      dim_names[axis] = placeholders[axis].c_str();
+    }
+  }
+  return out.graph().add_input({
+      .size = sizeof(tenon_port),
+      .kind = type.sequence ? TENON_KIND_SEQUENCE : TENON_KIND_TENSOR,
+      .optional = type.optional ? 1 : 0,
+      .dtype = static_cast<tenon_dtype>(type.elem_type),
+      .name = name.c_str(),
+      .rank = ranked ? static_cast<int32_t>(rank) : TENON_UNKNOWN,
+      .dims = dims.data(),
+      .dim_names = dim_names.data(),
+  });
+}
+
+/// A node's attributes, with references to its function's own resolved or, if unset, dropped.
+ScopedAttributes resolve_attributes(const NodeProto& node, const Scope& scope) {
+  ScopedAttributes resolved;
+  const ScopedAttributes& arguments = scope.frame.arguments;
+  for (const AttributeProto& attribute : node.attributes) {
+    if (attribute.reference.empty()) {
+      resolved[attribute.name] = {&attribute, &scope};
+    } else if (const auto given = arguments.find(attribute.reference); given != arguments.end()) {
+      resolved[attribute.name] = given->second;
+    }
+  }
+  return resolved;
+}
+
+/// Optional inputs and outputs at the end that are left out might as well not be listed.
+void trim_omitted(Operation& operation) {
+  const bool counts_them =
+      operation.op == "Split" || operation.op == "If" || operation.attributes.contains("body");
+  if (counts_them) {
+    return;
+  }
+  while (!operation.inputs.empty() && operation.inputs.back() == TENON_OMITTED) {
+    operation.inputs.pop_back();
+  }
+  while (operation.output_names.size() > 1 && operation.output_names.back().empty()) {
+    operation.output_names.pop_back();
+  }
+}
+
+class ModelImporter {
+ public:
+  ModelImporter(const plugin::Import& file, const ModelProto& model) : file_(file) {
+    for (const FunctionProto& function : model.functions) {
+      functions_[{function.domain, function.name, function.overload}] = &function;
+    }
+  }
+
+  void add_graph(const GraphProto& graph, Scope scope, Emitter& out) {
+    for (const Bytes message : graph.initializers) {
+      const TensorProto tensor = parse_tensor(message);
+      scope.values[tensor.name] =
+          out.constant(read_tensor(tensor, file_), std::string(tensor.name));
+    }
+    for (const Bytes message : graph.sparse_initializers) {
+      const SparseTensorProto tensor = parse_sparse_tensor(message);
+      const std::string_view name = tensor.values.name;
+      scope.values[name] = out.constant(read_sparse_tensor(tensor, file_), std::string(name));
+    }
+    // An input that has an initializer is a weight.
+    std::vector<ValueInfoProto> inputs = graph.inputs;
+    std::erase_if(inputs, [&](const auto& input) { return scope.values.contains(input.name); });
+    for (const ValueInfoProto& input : inputs) {
+      const bool is_body = scope.outer != nullptr;
+      scope.define(input.name,
+                   is_body ? out.body_input(std::string(input.name)) : add_model_input(input, out));
+    }
+    add_nodes(graph.nodes, scope, out);
+    for (const std::string_view name : graph.outputs) {
+      out.graph().add_output(std::string(name), scope.find(name));
+    }
+  }
+
+ private:
+  void add_nodes(const std::vector<NodeProto>& nodes, Scope& scope, Emitter& out) {
+    if (++depth_ > kMaxNesting) {
+      invalid("subgraphs and functions are nested more than " + std::to_string(kMaxNesting) +
+              " deep");
+    }
+    if (scope.frame.function != nullptr && (inlined_ += nodes.size()) > kMaxInlinedNodes) {
+      invalid("its functions expand to more than " + std::to_string(kMaxInlinedNodes) + " nodes");
+    }
+    for (const NodeProto* node : in_running_order(nodes)) {
+      const Ids outputs = add_node(*node, scope, out);
+      for (size_t index = 0; index < std::min(outputs.size(), node->outputs.size()); ++index) {
+        scope.define(node->outputs[index], outputs[index]);
+      }
+    }
+    --depth_;
+  }
+
+  Ids add_node(const NodeProto& node, const Scope& scope, Emitter& out) {
+    const std::string& prefix = scope.frame.prefix;
+    const std::string_view name =
+        node.name.empty() && !node.outputs.empty() ? node.outputs.front() : node.name;
+    Operation operation{.op = std::string(node.op_type),
+                        .output_names = {},
+                        .name = prefix + std::string(name),
+                        .domain = std::string(node.domain)};
+    for (const std::string_view input : node.inputs) {
+      operation.inputs.push_back(scope.find(input));
+    }
+    for (const std::string_view output : node.outputs) {
+      operation.output_names.push_back(output.empty() ? "" : prefix + std::string(output));
+    }
+    ScopedAttributes attributes = resolve_attributes(node, scope);
+
+    const auto function = functions_.find({node.domain, node.op_type, node.overload});
+    if (function != functions_.end()) {
+      const Frame frame{standard_opset(function->second->opsets, scope.frame.opset),
+                        operation.name + "/", std::move(attributes), function->second,
+                        &scope.frame};
+      return add_call(frame, operation, out);
+    }
+    try {
+      for (const auto& [key, attribute] : attributes) {
+        add_attribute(std::string(key), attribute, operation);
+      }
+    } catch (const Error& error) {
+      return refuse(operation, error, out);
+    }
+    trim_omitted(operation);
+    return node.domain.empty() ? emit_upgraded(std::move(operation), scope.frame.opset, out)
+                               : out.emit(operation);
+  }
+
+  Ids add_call(Frame frame, const Operation& call, Emitter& out) {
+    const FunctionProto& function = *frame.function;
+    for (const Frame* caller = frame.caller; caller != nullptr; caller = caller->caller) {
+      if (caller->function == &function) {
+        invalid("function " + quoted(function.name) + " calls itself");
+      }
+    }
+    if (call.inputs.size() > function.inputs.size() ||
+        call.output_names.size() > function.outputs.size()) {
+      invalid("node " + quoted(call.name) + " has more inputs or outputs than function " +
+              quoted(function.name));
+    }
+    Scope scope{frame};
+    for (const AttributeProto& attribute : function.defaults) {
+      frame.arguments.emplace(attribute.name, ScopedAttribute{&attribute, &scope});
+    }
+    for (size_t index = 0; index < function.inputs.size(); ++index) {
+      scope.define(function.inputs[index], call.has_input(index) ? call.inputs[index] : tenon_id{});
+    }
+    add_nodes(function.nodes, scope, out);
+    Ids outputs;
+    for (const std::string_view name : function.outputs) {
+      outputs.push_back(scope.find(name));
+    }
+    return outputs;
+  }
+
+  void add_attribute(const std::string& name, ScopedAttribute attribute, Operation& operation) {
+    if (attribute.proto->type == AttributeProto::Type::kType) {
+      const TypeProto type = checked_type(attribute.proto->message, "attribute " + quoted(name));
+      operation.attributes.emplace("dtype", type.elem_type);
+      operation.attributes.emplace("sequence", int64_t{type.sequence});
+    } else {
+      operation.attributes.emplace(name, attribute_value(*attribute.proto, *attribute.scope));
+    }
+  }
+
+  Attribute attribute_value(const AttributeProto& proto, const Scope& scope) {
+    using Type = AttributeProto::Type;
+    switch (proto.type) {
+      case Type::kFloat:
+        return proto.real;
+      case Type::kInt:
+        return proto.integer;
+      case Type::kString:
+        return std::string(proto.text);
+      case Type::kFloats:
+        return proto.reals;
+      case Type::kInts:
+        return proto.integers;
+      case Type::kStrings:
+        return Strings(proto.texts.begin(), proto.texts.end());
+      case Type::kTensor:
+        return read_tensor(parse_tensor(proto.message), file_);
+      case Type::kSparseTensor:
+        return read_sparse_tensor(parse_sparse_tensor(proto.message), file_);
+      case Type::kGraph:
+        if (!proto.graph) {
+          invalid("attribute " + quoted(proto.name) + " has no graph");
+        }
+        return BuildBody([this, &proto, &scope](Emitter& body) {
+          add_graph(*proto.graph, Scope{scope.frame, &scope}, body);
+        });
+      default:
+        unsupported("attribute " + quoted(proto.name) + " has a type that is not supported");
+    }
+  }
+
+  const plugin::Import& file_;
+  /// By domain, name and overload.
+  std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const FunctionProto*>
+      functions_;
+  int depth_ = 0;
+  size_t inlined_ = 0;
+};
+
+tenon_id add_tensor_value(Bytes message, const plugin::Import& file, const Emitter& out) {
+  return out.constant(read_tensor(parse_tensor(message), file));
+}
+
+tenon_id add_sequence_value(Bytes message, const plugin::Import& file, const Emitter& out) {
+  const ContainerProto sequence = parse_container(message);
+  if (!sequence.sequences.empty()) {
+    unsupported("nested sequences are not supported");
+  }
+  Operation construct{sequence.tensors.empty() ? "SequenceEmpty" : "SequenceConstruct", {}};
+  for (const Bytes item : sequence.tensors) {
+    construct.inputs.push_back(add_tensor_value(item, file, out));
+  }
+  return out.emit(construct).front();
+}
+
+}  // namespace
+
+void import_model(const plugin::Import& file) {
+  const ModelProto model = parse_model(file.bytes());
+  if (!model.graph) {
+    invalid("the file is truncated or is not an ONNX model: it has no graph");
+  }
+  // Operator sets came with the third IR, and are stored after the graph.
+  if (model.opsets.empty() && model.ir_version >= 3) {
+    invalid("the file is truncated or damaged: it names no operator set");
+  }
+  const Frame frame{standard_opset(model.opsets, model.opsets.empty() ? 1 : kNewestOpset)};
+  Emitter out(file.graph());
+  ModelImporter(file, model).add_graph(*model.graph, Scope{frame}, out);
+}
+
+void import_value(const plugin::Import& file) {
+  const bool is_sequence = file.value_kind() == TENON_KIND_SEQUENCE;
+  Bytes message = file.bytes();
+  if (file.value_optional()) {
+    const ContainerProto optional = parse_container(message);
+    if (optional.tensors.empty() && optional.sequences.empty()) {
+      return;
+    }
+    const std::vector<Bytes>& held = is_sequence ? optional.sequences : optional.tensors;
+    if (held.empty()) {
+      invalid(is_sequence ? "expected a sequence, found a tensor"
+                          : "expected a tensor, found a sequence");
+    }
+    message = held.back();
+  }
+  const Emitter out(file.graph());
+  const auto add_value = is_sequence ? add_sequence_value : add_tensor_value;
+  out.graph().add_output("value", add_value(message, file, out));
+}
+
+}  // namespace tenon::onnx

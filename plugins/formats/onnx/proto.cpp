@@ -1,0 +1,494 @@
+// The numbers in the switches below are the field numbers of onnx.proto and onnx-data.proto.
+#include "proto.hpp"
+
+#include <bit>
+#include <cstring>
+#include <protozero/pbf_reader.hpp>
+
+namespace tenon::onnx {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+using Wire = protozero::pbf_wire_type;
+
+[[noreturn]] void damaged(const std::string& cause) {
+  invalid("the file is damaged or is not ONNX: " + cause);
+}
+
+/// One field of a message. Its getters check the wire type, which protozero only asserts.
+class Field {
+ public:
+  explicit Field(protozero::pbf_reader& reader) : number_(reader.tag()), wire_(reader.wire_type()) {
+    const char* start = reader.data().data();
+    if (wire_ == Wire::varint) {
+      integer_ = reader.get_int64();
+    } else if (wire_ == Wire::length_delimited) {
+      const protozero::data_view view = reader.get_view();
+      text_ = {view.data(), view.size()};
+    } else {
+      reader.skip();
+      text_ = {start, reader.data().data()};
+    }
+  }
+
+  uint32_t number() const { return number_; }
+
+  int64_t integer() const {
+    expect(wire_ == Wire::varint);
+    return integer_;
+  }
+
+  std::string_view text() const {
+    expect(wire_ == Wire::length_delimited);
+    return text_;
+  }
+
+  Bytes bytes() const { return std::as_bytes(std::span(text())); }
+
+  /// One number of this width, or a packed run of them.
+  Bytes fixed_run(size_t width) const {
+    expect(wire_ != Wire::varint && text_.size() % width == 0);
+    return std::as_bytes(std::span(text_));
+  }
+
+  float real() const {
+    expect(wire_ == Wire::fixed32);
+    float value = 0;
+    std::memcpy(&value, text_.data(), sizeof value);
+    return value;
+  }
+
+  // A repeated field may be packed or not.
+  void append_to(Ints& list) const {
+    if (wire_ == Wire::varint) {
+      list.push_back(integer_);
+      return;
+    }
+    const char* next = text().data();
+    const char* const end = next + text_.size();
+    while (next != end) {
+      list.push_back(static_cast<int64_t>(protozero::decode_varint(&next, end)));
+    }
+  }
+
+  void append_to(Floats& list) const {
+    const Bytes run = fixed_run(sizeof(float));
+    const size_t before = list.size();
+    list.resize(before + run.size() / sizeof(float));
+    std::copy(run.begin(), run.end(), reinterpret_cast<std::byte*>(list.data() + before));
+  }
+
+ private:
+  void expect(bool condition) const {
+    if (!condition) {
+      damaged("field " + std::to_string(number_) + " of a message has the wrong type");
+    }
+  }
+
+  uint32_t number_;
+  Wire wire_;
+  int64_t integer_ = 0;
+  std::string_view text_;
+};
+
+template <class Visit>
+void for_each_field(Bytes message, Visit visit) {
+  protozero::pbf_reader reader(reinterpret_cast<const char*>(message.data()), message.size());
+  try {
+    while (reader.next()) {
+      visit(Field(reader));
+    }
+  } catch (const protozero::end_of_buffer_exception&) {
+    invalid("the file is truncated or damaged: it ends in the middle of a field");
+  } catch (const protozero::exception&) {
+    damaged("it is not valid protobuf");
+  }
+}
+
+std::string_view canonical_domain(std::string_view domain) {
+  return domain == "ai.onnx" ? "" : domain;
+}
+
+void add_opset(Bytes bytes, Opsets& opsets) {
+  std::string_view domain;
+  int64_t version = 0;
+  for_each_field(bytes, [&](const Field& field) {
+    if (field.number() == 1) {
+      domain = canonical_domain(field.text());
+    } else if (field.number() == 2) {
+      version = field.integer();
+    }
+  });
+  opsets[domain] = version;
+}
+
+void add_external_entry(Bytes bytes, TensorProto& tensor) {
+  std::string_view key;
+  std::string_view value;
+  for_each_field(bytes, [&](const Field& field) {
+    if (field.number() == 1) {
+      key = field.text();
+    } else if (field.number() == 2) {
+      value = field.text();
+    }
+  });
+  tensor.external_data[key] = value;
+}
+
+DimensionProto parse_dimension(Bytes bytes) {
+  DimensionProto dimension;
+  for_each_field(bytes, [&](const Field& field) {
+    if (field.number() == 1) {
+      dimension.value = field.integer();
+    } else if (field.number() == 2) {
+      dimension.param = field.text();
+    }
+  });
+  return dimension;
+}
+
+std::vector<DimensionProto> parse_shape(Bytes bytes) {
+  std::vector<DimensionProto> shape;
+  for_each_field(bytes, [&](const Field& field) {
+    if (field.number() == 1) {
+      shape.push_back(parse_dimension(field.bytes()));
+    }
+  });
+  return shape;
+}
+
+void read_tensor_type(Bytes bytes, TypeProto& type) {
+  for_each_field(bytes, [&](const Field& field) {
+    if (field.number() == 1) {
+      type.elem_type = field.integer();
+    } else if (field.number() == 2) {
+      type.shape = parse_shape(field.bytes());
+    }
+  });
+}
+
+/// The TypeProto inside a sequence's or an optional's.
+Bytes element_type_of(Bytes container) {
+  Bytes element;
+  for_each_field(container, [&](const Field& field) {
+    if (field.number() == 1) {
+      element = field.bytes();
+    }
+  });
+  return element;
+}
+
+void read_type(Bytes bytes, TypeProto& type) {
+  for_each_field(bytes, [&](const Field& field) {
+    const bool is_sequence = field.number() == 4;
+    const bool is_optional = field.number() == 9;
+    if (field.number() == 1) {
+      read_tensor_type(field.bytes(), type);
+    } else if (field.number() == 5) {
+      type.other = "a map";
+    } else if (field.number() == 8) {
+      type.other = "a sparse tensor";
+    } else if (is_sequence || is_optional) {
+      if (type.sequence || (is_optional && type.optional)) {
+        type.other = "a nested sequence or optional";
+        return;
+      }
+      type.sequence = is_sequence;
+      type.optional |= is_optional;
+      read_type(element_type_of(field.bytes()), type);
+    }
+  });
+}
+
+ValueInfoProto parse_value_info(Bytes bytes) {
+  ValueInfoProto value;
+  for_each_field(bytes, [&](const Field& field) {
+    if (field.number() == 1) {
+      value.name = field.text();
+    } else if (field.number() == 2) {
+      value.type = field.bytes();
+    }
+  });
+  return value;
+}
+
+GraphProto parse_graph(Bytes bytes, int depth);
+
+/// Reads one of the fields that hold an attribute's value, and returns the type that it implies.
+AttributeProto::Type read_attribute_value(const Field& field, int depth, AttributeProto& into) {
+  using Type = AttributeProto::Type;
+  switch (field.number()) {
+    case 2:
+      into.real = field.real();
+      return Type::kFloat;
+    case 3:
+      into.integer = field.integer();
+      return Type::kInt;
+    case 4:
+      into.text = field.text();
+      return Type::kString;
+    case 5:
+      into.message = field.bytes();
+      return Type::kTensor;
+    case 6:
+      into.graph = std::make_shared<GraphProto>(parse_graph(field.bytes(), depth + 1));
+      return Type::kGraph;
+    case 7:
+      field.append_to(into.reals);
+      return Type::kFloats;
+    case 8:
+      field.append_to(into.integers);
+      return Type::kInts;
+    case 9:
+      into.texts.push_back(field.text());
+      return Type::kStrings;
+    case 14:
+      into.message = field.bytes();
+      return Type::kType;
+    case 22:
+      into.message = field.bytes();
+      return Type::kSparseTensor;
+    default:
+      return Type::kUndefined;
+  }
+}
+
+AttributeProto parse_attribute(Bytes bytes, int depth) {
+  using Type = AttributeProto::Type;
+  AttributeProto attribute;
+  for_each_field(bytes, [&](const Field& field) {
+    if (field.number() == 1) {
+      attribute.name = field.text();
+    } else if (field.number() == 20) {
+      attribute.type = static_cast<Type>(field.integer());
+    } else if (field.number() == 21) {
+      attribute.reference = field.text();
+    } else {
+      // The oldest files do not state the type.
+      const Type implied = read_attribute_value(field, depth, attribute);
+      attribute.type = attribute.type == Type::kUndefined ? implied : attribute.type;
+    }
+  });
+  return attribute;
+}
+
+NodeProto parse_node(Bytes bytes, int depth) {
+  NodeProto node;
+  for_each_field(bytes, [&](const Field& field) {
+    switch (field.number()) {
+      case 1:
+        node.inputs.push_back(field.text());
+        break;
+      case 2:
+        node.outputs.push_back(field.text());
+        break;
+      case 3:
+        node.name = field.text();
+        break;
+      case 4:
+        node.op_type = field.text();
+        break;
+      case 5:
+        node.attributes.push_back(parse_attribute(field.bytes(), depth));
+        break;
+      case 7:
+        node.domain = canonical_domain(field.text());
+        break;
+      case 8:
+        node.overload = field.text();
+        break;
+      default:
+        break;
+    }
+  });
+  return node;
+}
+
+GraphProto parse_graph(Bytes bytes, int depth) {
+  if (depth > kMaxNesting) {
+    invalid("subgraphs are nested more than " + std::to_string(kMaxNesting) + " deep");
+  }
+  GraphProto graph;
+  for_each_field(bytes, [&](const Field& field) {
+    switch (field.number()) {
+      case 1:
+        graph.nodes.push_back(parse_node(field.bytes(), depth));
+        break;
+      case 5:
+        graph.initializers.push_back(field.bytes());
+        break;
+      case 11:
+        graph.inputs.push_back(parse_value_info(field.bytes()));
+        break;
+      case 12:
+        graph.outputs.push_back(parse_value_info(field.bytes()).name);
+        break;
+      case 15:
+        graph.sparse_initializers.push_back(field.bytes());
+        break;
+      default:
+        break;
+    }
+  });
+  return graph;
+}
+
+FunctionProto parse_function(Bytes bytes) {
+  FunctionProto function;
+  for_each_field(bytes, [&](const Field& field) {
+    switch (field.number()) {
+      case 1:
+        function.name = field.text();
+        break;
+      case 4:
+        function.inputs.push_back(field.text());
+        break;
+      case 5:
+        function.outputs.push_back(field.text());
+        break;
+      case 7:
+        function.nodes.push_back(parse_node(field.bytes(), 0));
+        break;
+      case 9:
+        add_opset(field.bytes(), function.opsets);
+        break;
+      case 10:
+        function.domain = canonical_domain(field.text());
+        break;
+      case 11:
+        function.defaults.push_back(parse_attribute(field.bytes(), 0));
+        break;
+      case 13:
+        function.overload = field.text();
+        break;
+      default:
+        break;
+    }
+  });
+  return function;
+}
+
+}  // namespace
+
+void invalid(const std::string& message) {
+  throw Error(TENON_ERROR_INVALID_MODEL, message);
+}
+
+void unsupported(const std::string& message) {
+  throw Error(TENON_ERROR_UNSUPPORTED, message);
+}
+
+std::string quoted(std::string_view name) {
+  return "'" + std::string(name) + "'";
+}
+
+bool starts_like_model(Bytes bytes) noexcept {
+  if (bytes.empty()) {
+    return false;
+  }
+  const auto key = static_cast<uint32_t>(bytes.front());
+  const uint32_t number = key >> 3;
+  const bool is_version = number == 1 || number == 5;
+  const Wire expected = is_version ? Wire::varint : Wire::length_delimited;
+  return number >= 1 && number <= 8 && static_cast<Wire>(key & 7) == expected;
+}
+
+ModelProto parse_model(Bytes bytes) {
+  ModelProto model;
+  for_each_field(bytes, [&](const Field& field) {
+    switch (field.number()) {
+      case 1:
+        model.ir_version = field.integer();
+        break;
+      case 7:
+        model.graph = parse_graph(field.bytes(), 0);
+        break;
+      case 8:
+        add_opset(field.bytes(), model.opsets);
+        break;
+      case 25:
+        model.functions.push_back(parse_function(field.bytes()));
+        break;
+      default:
+        break;
+    }
+  });
+  return model;
+}
+
+TensorProto parse_tensor(Bytes bytes) {
+  TensorProto tensor;
+  for_each_field(bytes, [&](const Field& field) {
+    switch (field.number()) {
+      case 1:
+        field.append_to(tensor.dims);
+        break;
+      case 2:
+        tensor.data_type = field.integer();
+        break;
+      case 4:
+        tensor.float_runs.push_back(field.fixed_run(sizeof(float)));
+        break;
+      case 5:
+      case 7:
+      case 11:
+        field.append_to(tensor.integers);
+        break;
+      case 8:
+        tensor.name = field.text();
+        break;
+      case 9:
+        tensor.raw_data = field.bytes();
+        break;
+      case 10:
+        tensor.float_runs.push_back(field.fixed_run(sizeof(double)));
+        break;
+      case 13:
+        add_external_entry(field.bytes(), tensor);
+        break;
+      case 14:
+        tensor.external = field.integer() == 1;
+        break;
+      default:
+        break;
+    }
+  });
+  return tensor;
+}
+
+SparseTensorProto parse_sparse_tensor(Bytes bytes) {
+  SparseTensorProto tensor;
+  for_each_field(bytes, [&](const Field& field) {
+    if (field.number() == 1) {
+      tensor.values = parse_tensor(field.bytes());
+    } else if (field.number() == 2) {
+      tensor.indices = parse_tensor(field.bytes());
+    } else if (field.number() == 3) {
+      field.append_to(tensor.dims);
+    }
+  });
+  return tensor;
+}
+
+TypeProto parse_type(Bytes bytes) {
+  TypeProto type;
+  read_type(bytes, type);
+  return type;
+}
+
+ContainerProto parse_container(Bytes bytes) {
+  ContainerProto container;
+  for_each_field(bytes, [&](const Field& field) {
+    if (field.number() == 3) {
+      container.tensors.push_back(field.bytes());
+    } else if (field.number() == 5) {
+      container.sequences.push_back(field.bytes());
+    } else if (field.number() >= 4 && field.number() <= 7) {
+      unsupported("sequences and optionals of maps, sparse tensors or optionals are not supported");
+    }
+  });
+  return container;
+}
+
+}  // namespace tenon::onnx
