@@ -28,6 +28,14 @@ Value* at_least_float32(Builder& builder, Value* x) {
   return is_float(dtype) && bits_of(dtype) < 32 ? cast(builder, x, DType::kFloat32) : x;
 }
 
+Value* as_real(Builder& builder, Value* x) {
+  return is_float(x->type.dtype) ? at_least_float32(builder, x) : cast(builder, x, DType::kFloat64);
+}
+
+Value* as_scalar(Builder& builder, Value* x) {
+  return rank_of(x) == 0 ? x : reshape(builder, x, {});
+}
+
 Value* reshape(Builder& builder, Value* x, const Ints& dims) {
   return builder.add("Reshape", {x, builder.integers(dims)});
 }

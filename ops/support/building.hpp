@@ -17,6 +17,10 @@ Value* with_scalar(Builder& builder, std::string_view op, Value* x, double numbe
 Value* cast(Builder& builder, Value* x, DType dtype);
 /// Casts floats of fewer than 32 bits to float32, so that a chain of nodes rounds only once.
 Value* at_least_float32(Builder& builder, Value* x);
+/// The same, and casts integers to float64.
+Value* as_real(Builder& builder, Value* x);
+/// A tensor of one element, with rank 0.
+Value* as_scalar(Builder& builder, Value* x);
 
 /// In `dims`, 0 keeps the size on that axis and -1 takes the rest.
 Value* reshape(Builder& builder, Value* x, const Ints& dims);

@@ -119,4 +119,18 @@ Tensor transposed(const Tensor& tensor, const Ints& order) {
   return result;
 }
 
+void take_into(const Tensor& from, int64_t axis, Ints positions, const Tensor& to) {
+  const AroundAxis source(from.dims(), axis);
+  for (int64_t& position : positions) {
+    position = normalize_index(position, source.size);
+  }
+  int64_t written = 0;
+  for (int64_t outer = 0; outer < source.outer && written < to.size(); ++outer) {
+    for (const int64_t position : positions) {
+      copy_elements(from, source.offset(outer, position, 0), to, written, source.inner);
+      written += source.inner;
+    }
+  }
+}
+
 }  // namespace tenon

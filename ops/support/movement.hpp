@@ -31,5 +31,7 @@ Tensor broadcast_to(const Tensor& tensor, const Ints& dims);
 /// may have any shape with as many elements.
 void transpose_into(const Tensor& from, const Ints& order, const Tensor& to);
 Tensor transposed(const Tensor& tensor, const Ints& order);
+/// Copies the slices at these positions along an axis. Throws for one that is out of range.
+void take_into(const Tensor& from, int64_t axis, Ints positions, const Tensor& to);
 
 }  // namespace tenon

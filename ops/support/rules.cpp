@@ -153,6 +153,30 @@ std::optional<std::vector<Dim>> elements_or_unknown(const Inference& node, size_
   return unknown_shape(element_count(*dims));
 }
 
+std::optional<Shape> shape_operand(const Inference& node, size_t input) {
+  require_rank(node, input, 1);
+  std::optional<Shape> sizes = elements_or_unknown(node, input);
+  for (size_t i = 0; sizes && i < sizes->size(); ++i) {
+    require_size((*sizes)[i], "a size");
+  }
+  return sizes;
+}
+
+std::optional<Ints> optional_list(const Inference& node, size_t input) {
+  if (!node.has_input(input)) {
+    return Ints{};
+  }
+  const auto elements = elements_or_unknown(node, input);
+  return elements ? to_integers(*elements) : std::nullopt;
+}
+
+void require_at_most(const Dim& size, const Dim& limit, const char* what) {
+  if ((limit - size).range().high < 0) {
+    fail(TENON_ERROR_INVALID_MODEL, "{} is {}, but can be at most {}", what, to_string(size),
+         to_string(limit));
+  }
+}
+
 void require_size(const Dim& size, const char* what) {
   if (size.range().high < 0) {
     fail(TENON_ERROR_INVALID_MODEL, "{} is {}, but cannot be negative", what, to_string(size));

@@ -48,6 +48,12 @@ Shape unknown_shape(int64_t rank);
 /// The elements of a shape operand, with Dim::unknown() for those that are not known. Empty when
 /// even their number is not. Unlike other Dims, these unknowns may stand for negative numbers.
 std::optional<std::vector<Dim>> elements_or_unknown(const Inference& node, size_t input);
+/// The same for an operand that must be a list of sizes, which it checks.
+std::optional<Shape> shape_operand(const Inference& node, size_t input);
+/// The elements of a shape operand, if all are constants; none for one that is left out.
+std::optional<Ints> optional_list(const Inference& node, size_t input);
+/// Throws if `size` is known to be more than `limit`.
+void require_at_most(const Dim& size, const Dim& limit, const char* what);
 /// Throws if it is known to be negative.
 void require_size(const Dim& size, const char* what);
 
