@@ -243,6 +243,7 @@ void add_reshape_operators(OperatorSet& operators) {
   });
   operators.add(keeping_elements({
       .name = "Identity",
+      .traits = kForwards,
       .decompose = [](Builder&, const Node& node) { return node.inputs; },
   }));
   operators.add(keeping_elements({
