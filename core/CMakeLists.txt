@@ -31,7 +31,7 @@ tenon_add_part(graph base graph)
 tenon_add_part(platform platform)
 tenon_add_part(runtime runtime)
 tenon_add_part(import import)
-tenon_add_part(plan plan)
+tenon_add_part(plan plan model)
 tenon_add_part(api api)
 
 # Boost.JSON's implementation: large, and never changed.

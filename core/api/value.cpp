@@ -1,0 +1,140 @@
+#include "core/api/model_handles.hpp"
+#include "core/model/session.hpp"
+
+namespace tenon {
+namespace {
+
+/// The dimensions of a tensor that the caller describes, once they are known to make sense.
+Ints checked_dims(tenon_dtype dtype, int32_t rank, const int64_t* dims) {
+  if (bits_of(static_cast<DType>(dtype)) == 0) {
+    fail(TENON_ERROR_INVALID_ARGUMENT, "{} is not the number of an element type", dtype);
+  }
+  if (rank < 0) {
+    fail(TENON_ERROR_INVALID_ARGUMENT, "a tensor cannot have rank {}", rank);
+  }
+  Ints sizes = rank > 0 ? Ints(not_null(dims, "dims"), dims + rank) : Ints();
+  try {
+    checked_element_count(sizes);
+  } catch (const Error& error) {
+    throw Error(TENON_ERROR_INVALID_ARGUMENT, error.what());
+  }
+  return sizes;
+}
+
+Tensor wrap_tensor(const tenon_tensor& tensor) {
+  const auto dtype = static_cast<DType>(tensor.dtype);
+  Ints dims = checked_dims(tensor.dtype, tensor.rank, tensor.dims);
+  const size_t bytes = byte_count(dtype, element_count(dims));
+  if (bytes == 0) {
+    return {dtype, std::move(dims)};
+  }
+  if (reinterpret_cast<uintptr_t>(not_null(tensor.data, "data")) % byte_count(dtype, 1) != 0) {
+    fail(TENON_ERROR_INVALID_ARGUMENT, "the data is not aligned for {} elements", name_of(dtype));
+  }
+  return {dtype, std::move(dims), borrow_host(tensor.data, bytes)};
+}
+
+/// A format hands over a stored value as a graph with that one output.
+Datum load_value(const std::shared_ptr<Runtime>& runtime, const ImportRequest& request) {
+  if (request.value_kind != Kind::kTensor && request.value_kind != Kind::kSequence) {
+    fail(TENON_ERROR_INVALID_ARGUMENT, "a stored value is a tensor or a sequence");
+  }
+  const auto model = std::make_shared<const Model>(runtime, request, Config());
+  if (model->outputs().empty()) {
+    return {};
+  }
+  Session session(model);
+  session.run({});
+  return session.output(0);
+}
+
+/// Gives the caller a handle to what `make` returns.
+template <class Make>
+tenon_error* new_value(tenon_value** value, Make make) {
+  return guarded([&] {
+    not_null(value, "value");
+    *value = new tenon_value{make()};
+  });
+}
+
+}  // namespace
+}  // namespace tenon
+
+using tenon::guarded;
+using tenon::Kind;
+using tenon::new_value;
+using tenon::not_null;
+
+tenon_error* tenon_value_wrap(const tenon_tensor* tensor, tenon_value** value) {
+  return new_value(value, [&] { return tenon::wrap_tensor(*not_null(tensor, "tensor")); });
+}
+
+tenon_error* tenon_value_allocate(tenon_dtype dtype, int32_t rank, const int64_t* dims,
+                                  tenon_value** value) {
+  return new_value(value, [&] {
+    return tenon::Tensor(static_cast<tenon::DType>(dtype), tenon::checked_dims(dtype, rank, dims));
+  });
+}
+
+tenon_error* tenon_value_sequence(const tenon_value* const* items, size_t count,
+                                  tenon_value** value) {
+  return new_value(value, [&] {
+    std::vector<tenon::Tensor> tensors;
+    for (size_t index = 0; index < count; ++index) {
+      const tenon::Datum& item = not_null(not_null(items, "items")[index], "items[i]")->datum;
+      if (item.kind != Kind::kTensor) {
+        tenon::fail(TENON_ERROR_INVALID_ARGUMENT, "item {} of the sequence is no tensor", index);
+      }
+      tensors.push_back(item.tensor);
+    }
+    return tensors;
+  });
+}
+
+tenon_error* tenon_value_none(tenon_value** value) {
+  return new_value(value, [] { return tenon::Datum(); });
+}
+
+tenon_error* tenon_value_load(tenon_runtime* runtime, const char* path, tenon_kind kind,
+                              int32_t optional, tenon_value** value) {
+  return new_value(value, [&] {
+    return tenon::load_value(not_null(runtime, "runtime")->runtime,
+                             {not_null(path, "path"), {}, static_cast<Kind>(kind), optional != 0});
+  });
+}
+
+void tenon_value_destroy(tenon_value* value) {
+  delete value;
+}
+
+tenon_kind tenon_value_kind(const tenon_value* value) {
+  return static_cast<tenon_kind>(value != nullptr ? value->datum.kind : Kind::kNone);
+}
+
+tenon_error* tenon_value_view(tenon_value* value, tenon_tensor* view) {
+  return guarded([&] {
+    if (not_null(value, "value")->datum.kind != Kind::kTensor) {
+      tenon::fail(TENON_ERROR_INVALID_ARGUMENT, "the value is no tensor");
+    }
+    const tenon::Tensor& tensor = value->datum.tensor;
+    if (tensor.device() != nullptr && !value->host_copy.buffer()) {
+      value->host_copy = tenon::Workspace().on_host(tensor);
+    }
+    *not_null(view, "view") = (tensor.device() != nullptr ? value->host_copy : tensor).view().raw();
+  });
+}
+
+size_t tenon_value_length(const tenon_value* value) {
+  return value != nullptr ? value->datum.items.size() : 0;
+}
+
+tenon_error* tenon_value_item(const tenon_value* value, size_t index, tenon_value** item) {
+  return new_value(item, [&] {
+    const std::vector<tenon::Tensor>& items = not_null(value, "value")->datum.items;
+    if (index >= items.size()) {
+      tenon::fail(TENON_ERROR_INVALID_ARGUMENT, "there is no item {}: the sequence has {}", index,
+                  items.size());
+    }
+    return items[index];
+  });
+}

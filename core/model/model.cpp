@@ -1,0 +1,191 @@
+#include "core/model/model.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/graph/inference.hpp"
+#include "core/plan/partition_view.hpp"
+#include "core/runtime/text.hpp"
+
+namespace tenon {
+
+Model::Model(std::shared_ptr<Runtime> runtime, const ImportRequest& request, const Config& config)
+    : runtime_(std::move(runtime)),
+      options_{
+          .operators = runtime_->operators(),
+          .backends = request.value_kind == Kind::kNone
+                          ? runtime_->select_backends(config)
+                          : std::vector<BackendChoice>{{kReferenceBackend}},
+          .hints = config.sizes("hints"),
+          .shape_cache =
+              static_cast<size_t>(std::max<int64_t>(config.count("runtime.shape_cache"), 1)),
+          .min_island_nodes = static_cast<size_t>(config.count("runtime.min_island_nodes")),
+      },
+      seed_(config.count("runtime.seed")) {
+  while (plan_.graph == nullptr) {
+    // Planning shapes the graph to its backends, so each attempt starts from the file.
+    graph_ = import_graph(*runtime_, request);
+    try {
+      prepare_graph(config);
+      plan_ = make_plan(*graph_, options_);
+    } catch (const CompileError& error) {
+      std::erase_if(options_.backends, [&error](const BackendChoice& choice) {
+        return choice.name == error.backend();
+      });
+      if (options_.backends.empty()) {
+        throw;
+      }
+      runtime_->log(TENON_LOG_WARNING, fmt::format("{}; going on without it", error.what()));
+    } catch (const Error& error) {
+      if (error.code() != TENON_ERROR_INVALID_MODEL || request.path.empty()) {
+        throw;
+      }
+      fail(error.code(), "{}: {}", request.path, error.what());
+    }
+  }
+
+  for (const Value* input : graph_->inputs()) {
+    inputs_.push_back(make_port(input->name, input->type));
+  }
+  for (const Output& output : graph_->outputs()) {
+    outputs_.push_back(make_port(output.name, output.value->type));
+  }
+  list_placements(plan_);
+  warn_of_fallback();
+}
+
+void Model::prepare_graph(const Config& config) {
+  if (!config.list("model.outputs").empty()) {
+    choose_outputs(config.list("model.outputs"));
+  }
+  settle_input_shapes(config);
+  graph_->prune();
+  if (!config.flag("model.rewrites")) {
+    infer_graph(*graph_, options_.operators, Folding::kOff);
+    return;
+  }
+  infer_graph(*graph_, options_.operators, Folding::kOn);
+  const int64_t limit = config.count("model.rewrite_limit");
+  rewrite_graph(
+      *graph_,
+      {
+          .operators = options_.operators,
+          .limit = limit > 0 ? limit : INT64_MAX,
+          .trace = [this](const std::string& patch) { runtime_->log(TENON_LOG_DEBUG, patch); },
+      });
+  graph_->prune();
+}
+
+void Model::choose_outputs(const Strings& names) {
+  std::vector<Output> candidates = graph_->outputs();
+  for (Value& value : graph_->values()) {
+    candidates.push_back({value.name, &value});
+  }
+  std::vector<Output> outputs;
+  for (const std::string& name : names) {
+    const auto found = std::find_if(candidates.begin(), candidates.end(),
+                                    [&name](const Output& output) { return output.name == name; });
+    if (found == candidates.end()) {
+      fail(TENON_ERROR_INVALID_ARGUMENT, "model.outputs: the model has no value '{}'", name);
+    }
+    outputs.push_back(*found);
+  }
+  graph_->set_outputs(std::move(outputs));
+}
+
+/// Names the unnamed sizes, so that users can set them, and puts in the sizes that they pinned.
+void Model::settle_input_shapes(const Config& config) {
+  const std::map<std::string, int64_t> pins = config.sizes("dims");
+  Strings all_names;
+  placeholders_.clear();
+  axes_.clear();
+  for (Value* input : graph_->inputs()) {
+    std::vector<size_t>& axes = axes_.emplace_back();
+    for (size_t axis = 0; input->type.shape && axis < input->type.shape->size(); ++axis) {
+      Dim& dim = (*input->type.shape)[axis];
+      axes.push_back(kNowhere);
+      if (dim.is_constant()) {
+        continue;
+      }
+      const std::string text = to_string(dim);
+      const std::string name = text == "?" ? fmt::format("{}:{}", input->name, axis) : text;
+      if (std::find(all_names.begin(), all_names.end(), name) == all_names.end()) {
+        all_names.push_back(name);
+        if (!pins.contains(name)) {
+          placeholders_.push_back(name);
+        }
+      }
+      dim = pins.contains(name) ? pins.at(name) : Dim::symbol(name);
+      if (!dim.is_constant()) {
+        axes.back() = find_name(placeholders_, name, "placeholder");
+      }
+    }
+  }
+  for (const auto& sizes : {pins, options_.hints}) {
+    for (const auto& entry : sizes) {
+      find_name(all_names, entry.first, "placeholder");
+    }
+  }
+}
+
+tenon_port Model::make_port(const std::string& name, const Type& type) {
+  PortShape& shape = port_shapes_.emplace_back();
+  for (const Dim& dim : type.shape.value_or(Shape())) {
+    shape.dims.push_back(dim.is_constant() ? dim.value() : kUnknownSize);
+    shape.texts.push_back(to_string(dim));
+  }
+  for (size_t axis = 0; axis < shape.dims.size(); ++axis) {
+    shape.names.push_back(shape.dims[axis] == TENON_UNKNOWN ? shape.texts[axis].c_str() : nullptr);
+  }
+  return {
+      .size = sizeof(tenon_port),
+      .kind = static_cast<tenon_kind>(type.kind),
+      .optional = type.optional ? 1 : 0,
+      .dtype = static_cast<tenon_dtype>(type.dtype),
+      .name = name.c_str(),
+      .rank = type.shape ? static_cast<int32_t>(shape.dims.size()) : TENON_UNKNOWN,
+      .dims = shape.dims.data(),
+      .dim_names = shape.names.data(),
+  };
+}
+
+void Model::list_placements(const Plan& plan) {
+  for (const std::unique_ptr<Step>& step : plan.steps) {
+    for (const Node* node : step->nodes) {
+      placements_.push_back({sizeof(tenon_placement), node->name.c_str(), node->op->name.c_str(),
+                             step->backend.c_str(), plan.reason(*node).c_str()});
+    }
+    for (const Plan& body : step->bodies) {
+      list_placements(body);
+    }
+  }
+}
+
+void Model::warn_of_fallback() const {
+  for (const BackendChoice& choice : options_.backends) {
+    std::set<std::string> operators;
+    size_t count = 0;
+    for (const tenon_placement& placement : placements_) {
+      if (placement.backend == choice.name && *placement.reason != '\0') {
+        operators.insert(placement.op);
+        ++count;
+      }
+    }
+    if (count > 0) {
+      runtime_->log(choice.fallback ? TENON_LOG_WARNING : TENON_LOG_INFO,
+                    fmt::format("{} of {} nodes fall back to {}: {}", count, placements_.size(),
+                                choice.name, join({operators.begin(), operators.end()}, ", ")));
+    }
+  }
+}
+
+size_t find_name(const Strings& names, std::string_view name, const char* what) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) {
+    fail(TENON_ERROR_INVALID_ARGUMENT, "the model has no {} '{}'; it has {}", what, name,
+         names.empty() ? "none" : join(names, ", "));
+  }
+  return found - names.begin();
+}
+
+}  // namespace tenon

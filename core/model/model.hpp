@@ -1,0 +1,68 @@
+// A model, from its file to a compiled plan. Immutable, and shared by threads.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/import/import.hpp"
+#include "core/plan/plan.hpp"
+#include "core/runtime/runtime.hpp"
+#include "tenon/tenon.h"
+
+namespace tenon {
+
+class Model {
+ public:
+  Model(std::shared_ptr<Runtime> runtime, const ImportRequest& request, const Config& config);
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+
+  const Graph& graph() const { return *graph_; }
+  const Plan& plan() const { return plan_; }
+  /// 0 for a new one in every session.
+  uint64_t seed() const { return seed_; }
+
+  const std::vector<tenon_port>& inputs() const { return inputs_; }
+  const std::vector<tenon_port>& outputs() const { return outputs_; }
+  const std::vector<tenon_placement>& placements() const { return placements_; }
+  /// The symbols in the inputs' shapes, in the order in which they first appear.
+  const Strings& placeholders() const { return placeholders_; }
+  /// For each axis of an input, its place among the placeholders; kNowhere for a fixed size.
+  const std::vector<size_t>& placeholders_of(size_t input) const { return axes_[input]; }
+
+ private:
+  void prepare_graph(const Config& config);
+  void choose_outputs(const Strings& names);
+  void settle_input_shapes(const Config& config);
+  tenon_port make_port(const std::string& name, const Type& type);
+  void list_placements(const Plan& plan);
+  void warn_of_fallback() const;
+
+  std::shared_ptr<Runtime> runtime_;
+  PlanOptions options_;
+  uint64_t seed_;
+  std::unique_ptr<Graph> graph_;
+  Plan plan_;
+
+  struct PortShape {
+    Ints dims;
+    Strings texts;
+    std::vector<const char*> names;
+  };
+  std::deque<PortShape> port_shapes_;
+  std::vector<tenon_port> inputs_;
+  std::vector<tenon_port> outputs_;
+  std::vector<tenon_placement> placements_;
+  Strings placeholders_;
+  std::vector<std::vector<size_t>> axes_;
+};
+
+/// The place of `name` among the names. The error for an unknown one lists them.
+size_t find_name(const Strings& names, std::string_view name, const char* what);
+
+/// The plan as JSON.
+std::string describe(const Model& model);
+
+}  // namespace tenon

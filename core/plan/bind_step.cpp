@@ -1,0 +1,156 @@
+// The step that opens a stage: it finds the stage's binding for today's shapes, or makes one.
+#include <algorithm>
+
+#include "core/graph/evaluate.hpp"
+#include "core/graph/inference.hpp"
+#include "core/plan/frame.hpp"
+#include "core/plan/steps.hpp"
+
+namespace tenon {
+namespace {
+
+/// Backends compile for the sizes that are known at load, so a run may not contradict them.
+void check_against_load(const Value& output, const Type& bound) {
+  if (!bound.shape || !std::all_of(bound.shape->begin(), bound.shape->end(),
+                                   [](const Dim& dim) { return dim.is_constant(); })) {
+    fail(TENON_ERROR_INTERNAL, "its rule leaves the shape of '{}' open", output.name);
+  }
+  const auto agree = [](const Dim& early, const Dim& late) {
+    return !early.is_constant() || early == late;
+  };
+  const std::optional<Shape>& early = output.type.shape;
+  if (early &&
+      !std::equal(early->begin(), early->end(), bound.shape->begin(), bound.shape->end(), agree)) {
+    fail(TENON_ERROR_INVALID_ARGUMENT, "'{}' would have shape {}, but the model implies {}",
+         output.name, to_string(*bound.shape), to_string(*early));
+  }
+}
+
+class BindStep : public Step {
+ public:
+  BindStep(StageOutline outline, const PlanOptions& options)
+      : Step(Kind::kShapes, kHostName), outline_(std::move(outline)), options_(options) {
+    for (const StageOutline::Entry& entry : outline_.entries) {
+      if (entry.arithmetic) {
+        nodes.push_back(entry.node);
+      }
+    }
+  }
+
+  void run(Frame& frame, StepBinding* /*binding*/) const override {
+    std::list<BoundStage>& cache = frame.state(*this).bound;
+    const Ints& key = make_key(frame);
+    const auto found = std::find_if(cache.begin(), cache.end(),
+                                    [&key](const BoundStage& stage) { return stage.key == key; });
+    if (found != cache.end()) {
+      cache.splice(cache.begin(), cache, found);
+    } else {
+      if (cache.size() >= options_.shape_cache) {
+        frame.workspace().finish();  // queued work may use the oldest binding
+        cache.pop_back();
+      }
+      cache.push_front(bind_stage(frame));
+    }
+    for (size_t result = 0; result < writes.size(); ++result) {
+      Datum& datum = frame[writes[result]];
+      datum.kind = tenon::Kind::kTensor;
+      datum.tensor = cache.front().results[result];
+    }
+  }
+
+ private:
+  const Ints& make_key(Frame& frame) const {
+    Ints& key = frame.key();
+    key.clear();
+    for (size_t read = 0; read < reads.size(); ++read) {
+      const Tensor& tensor = frame[reads[read]].tensor;
+      key.push_back(tensor.rank());
+      key.insert(key.end(), tensor.dims().begin(), tensor.dims().end());
+      if (outline_.keys[read].elements && tensor.bytes() > 0) {
+        const size_t start = key.size();
+        key.resize(start + (tensor.bytes() + sizeof(int64_t) - 1) / sizeof(int64_t));
+        std::memcpy(&key[start], tensor.data(), tensor.bytes());
+      }
+    }
+    return key;
+  }
+
+  BoundStage bind_stage(Frame& frame) const {
+    frame.workspace().count_bind();
+    read_keys(frame);
+    std::vector<const Fact*> inputs;
+    std::vector<Fact*> outputs;
+    for (const StageOutline::Entry& entry : outline_.entries) {
+      try {
+        infer_entry(frame, entry, inputs, outputs);
+      } catch (const Error& error) {
+        // The model passed at load, so it is these inputs that do not fit it.
+        const bool misfit = error.code() == TENON_ERROR_INVALID_MODEL;
+        fail(misfit ? TENON_ERROR_INVALID_ARGUMENT : error.code(), "{}: {}", entry.node->label(),
+             error.what());
+      }
+    }
+
+    BoundStage stage{frame.key()};
+    const Plan& plan = frame.plan();
+    for (const size_t write : writes) {
+      stage.results.push_back(frame.fact(*plan.registers[write].value).constant->load());
+    }
+    for (size_t next = index + 1; next < plan.steps.size() && plan.steps[next]->binder == index;
+         ++next) {
+      stage.bindings.push_back(plan.steps[next]->bind(frame));
+    }
+    return stage;
+  }
+
+  void read_keys(Frame& frame) const {
+    for (size_t read = 0; read < reads.size(); ++read) {
+      const Tensor& tensor = frame[reads[read]].tensor;
+      Fact& fact = frame.fact(*outline_.keys[read].value);
+      fact = {{tensor.dtype(), to_shape(tensor.dims())}};
+      if (outline_.keys[read].elements) {
+        const Tensor copy(tensor.dtype(), tensor.dims());
+        copy.copy_from({tensor.data(), tensor.bytes()});
+        fact.constant = std::make_shared<Constant>(copy);
+      }
+    }
+  }
+
+  void infer_entry(Frame& frame, const StageOutline::Entry& entry, std::vector<const Fact*>& inputs,
+                   std::vector<Fact*>& outputs) const {
+    const Node& node = *entry.node;
+    inputs.clear();
+    outputs.clear();
+    for (const Value* input : node.inputs) {
+      inputs.push_back(input != nullptr ? &frame.fact(*input) : nullptr);
+    }
+    for (const Value* output : node.outputs) {
+      outputs.push_back(&frame.fact(*output));
+      *outputs.back() = {{output->type.dtype}};
+    }
+    infer_shapes(node, inputs, outputs);
+    if (node.op->has(kDataDependent)) {
+      return;
+    }
+    for (size_t output = 0; output < outputs.size(); ++output) {
+      check_against_load(*node.outputs[output], outputs[output]->type);
+    }
+    if (entry.arithmetic) {
+      const std::vector<Tensor> results = evaluate(node, options_.operators, inputs, outputs);
+      for (size_t output = 0; output < outputs.size(); ++output) {
+        outputs[output]->constant = std::make_shared<Constant>(results[output]);
+      }
+    }
+  }
+
+  StageOutline outline_;
+  const PlanOptions& options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Step> make_bind_step(StageOutline outline, const PlanOptions& options) {
+  return std::make_unique<BindStep>(std::move(outline), options);
+}
+
+}  // namespace tenon

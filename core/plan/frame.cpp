@@ -1,0 +1,70 @@
+#include "core/plan/frame.hpp"
+
+namespace tenon {
+
+Frame::Frame(const Plan& plan, Workspace& workspace)
+    : plan_(plan),
+      workspace_(workspace),
+      registers_(plan.registers.size()),
+      facts_(plan.registers.size()),
+      slots_(plan.slots.size()),
+      states_(plan.steps.size()) {
+  for (size_t index = 0; index < facts_.size(); ++index) {
+    const Value& value = *plan.registers[index].value;
+    facts_[index] = value.constant ? Fact(value) : Fact{{value.type.dtype}};
+  }
+  for (const auto& [index, tensor] : plan.constants) {
+    registers_[index] = tensor;
+  }
+}
+
+void Frame::run(const std::vector<bool>& needed) {
+  for (const std::unique_ptr<Step>& step : plan_.steps) {
+    if (needed.empty() || needed[step->index]) {
+      workspace_.throw_if_cancelled();
+      StepBinding* binding = nullptr;
+      if (step->binder != kNowhere) {
+        const BoundStage& stage = states_[step->binder].bound.front();
+        binding = stage.bindings[step->index - step->binder - 1].get();
+      }
+      step->run(*this, binding);
+    }
+    for (const size_t index : step->releases) {
+      registers_[index].release();
+    }
+  }
+}
+
+void Frame::release(size_t index) {
+  if (!plan_.registers[index].value->constant) {
+    registers_[index].release();
+  }
+}
+
+void Frame::release_ports() {
+  for (const Value* input : plan_.graph->inputs()) {
+    release(plan_.home(*input));
+  }
+  for (const Output& output : plan_.graph->outputs()) {
+    release(plan_.home(*output.value));
+  }
+}
+
+void Frame::release_all() {
+  for (size_t index = 0; index < registers_.size(); ++index) {
+    release(index);
+  }
+}
+
+Tensor& Frame::allocate(size_t index, std::span<const int64_t> dims) {
+  const Register& place = plan_.registers[index];
+  const DType dtype = place.value->type.dtype;
+  const size_t bytes = byte_count(dtype, element_count(dims));
+  Datum& datum = registers_[index];
+  datum.release();
+  datum.tensor.assign(dtype, dims, workspace_.acquire(slots_[place.slot], *place.memory, bytes));
+  datum.kind = Kind::kTensor;
+  return datum.tensor;
+}
+
+}  // namespace tenon

@@ -1,0 +1,69 @@
+// One session's state for one plan.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "core/plan/plan.hpp"
+#include "core/plan/workspace.hpp"
+
+namespace tenon {
+
+/// A stage at one set of shapes.
+struct BoundStage {
+  /// The shapes, and the elements of shape operands, that it was bound to.
+  Ints key;
+  /// The results of shape arithmetic, for the binding step's `writes`.
+  std::vector<Tensor> results;
+  /// For the steps that follow the binding step, in order.
+  std::vector<std::unique_ptr<StepBinding>> bindings;
+};
+
+class Frame {
+ public:
+  /// What a step keeps between runs.
+  struct StepState {
+    /// Most recently used first.
+    std::list<BoundStage> bound;
+    std::vector<std::unique_ptr<Frame>> bodies;
+  };
+
+  Frame(const Plan& plan, Workspace& workspace);
+
+  Datum& input(size_t index) { return registers_[plan_.home(*plan_.graph->inputs()[index])]; }
+  Datum& output(size_t index) {
+    return registers_[plan_.home(*plan_.graph->outputs()[index].value)];
+  }
+  /// Runs the steps that `needed` marks, or all if it is empty.
+  void run(const std::vector<bool>& needed = {});
+  /// Lets go of the inputs and outputs, so that their buffers can serve again.
+  void release_ports();
+  /// Lets go of everything that a run has left, however it ended.
+  void release_all();
+
+  // The rest is for steps.
+  const Plan& plan() const { return plan_; }
+  Workspace& workspace() const { return workspace_; }
+  Datum& operator[](size_t index) { return registers_[index]; }
+  StepState& state(const Step& step) { return states_[step.index]; }
+  /// Gives a register a tensor from its slot.
+  Tensor& allocate(size_t index, std::span<const int64_t> dims);
+  /// What is known of a value while its stage is being bound.
+  Fact& fact(const Value& value) { return facts_[plan_.home(value)]; }
+  /// Room in which to build a stage's key.
+  Ints& key() { return key_; }
+
+ private:
+  void release(size_t index);
+
+  const Plan& plan_;
+  Workspace& workspace_;
+  std::vector<Datum> registers_;
+  std::vector<Fact> facts_;
+  std::vector<Slot> slots_;
+  std::vector<StepState> states_;
+  Ints key_;
+};
+
+}  // namespace tenon

@@ -1,0 +1,190 @@
+// The steps that the core runs itself: reference kernels, control flow and transfers.
+#include "core/graph/evaluate.hpp"
+#include "core/plan/frame.hpp"
+#include "core/plan/steps.hpp"
+
+namespace tenon {
+namespace {
+
+/// The model passed at load, so what a kernel finds wrong now lies in the data.
+[[noreturn]] void fail_in_run(const Node& node, const Error& error) {
+  const bool bad_data = error.code() == TENON_ERROR_INVALID_MODEL;
+  fail(bad_data ? TENON_ERROR_INVALID_ARGUMENT : error.code(), "{}: {}", node.label(),
+       error.what());
+}
+
+class ReferenceStep : public Step {
+ public:
+  ReferenceStep(const Node& node, const std::string& name, const OperatorSet& operators)
+      : Step(Kind::kPartition, name), node_(node), operators_(operators) {
+    nodes = {&node};
+  }
+
+  std::unique_ptr<StepBinding> bind(Frame& frame) const override {
+    auto binding = std::make_unique<Arguments>();
+    for (const size_t read : reads) {
+      binding->inputs.push_back(read != kNowhere ? &frame[read].tensor : nullptr);
+    }
+    for (size_t output = 0; output < writes.size(); ++output) {
+      binding->outputs.push_back(&frame[writes[output]].tensor);
+      if (!node_.op->has(kDataDependent)) {
+        binding->dims.push_back(*frame.fact(*node_.outputs[output]).type.static_dims());
+      }
+    }
+    return binding;
+  }
+
+  void run(Frame& frame, StepBinding* binding) const override {
+    const auto& arguments = static_cast<Arguments&>(*binding);
+    Workspace& workspace = frame.workspace();
+    for (size_t output = 0; output < arguments.dims.size(); ++output) {
+      frame.allocate(writes[output], arguments.dims[output]);
+    }
+    const uint64_t start = workspace.elapsed_ns();
+    try {
+      const uint64_t seed = node_.op->has(kRandom) ? workspace.next_seed() : 0;
+      evaluate(node_, operators_, arguments.inputs, arguments.outputs, seed);
+    } catch (const Error& error) {
+      fail_in_run(node_, error);
+    }
+    workspace.record(node_, backend, node_.op->name, start, workspace.elapsed_ns() - start);
+    for (const size_t write : writes) {
+      frame[write].kind = tenon::Kind::kTensor;
+    }
+  }
+
+ private:
+  struct Arguments : StepBinding {
+    std::vector<const Tensor*> inputs;
+    std::vector<Tensor*> outputs;
+    std::vector<Ints> dims;
+  };
+
+  const Node& node_;
+  const OperatorSet& operators_;
+};
+
+class ControlRun : public ControlCall {
+ public:
+  ControlRun(const Step& step, Frame& frame)
+      : step_(step), frame_(frame), bodies_(frame.state(step).bodies) {
+    bodies_.resize(step.bodies.size());
+  }
+  ControlRun(const ControlRun&) = delete;
+  ControlRun& operator=(const ControlRun&) = delete;
+  ~ControlRun() override {
+    for (const std::unique_ptr<Frame>& body : bodies_) {
+      if (body) {
+        body->release_all();
+      }
+    }
+  }
+
+  const Node& node() const override { return *step_.nodes.front(); }
+
+  const Datum& input(size_t index) const override {
+    require(has_input(index), "input {} is missing", index);
+    return frame_[step_.reads[index]];
+  }
+
+  void set_output(size_t index, Datum datum) override {
+    if (index < step_.writes.size()) {
+      frame_[step_.writes[index]] = std::move(datum);
+    }
+  }
+
+  Tensor on_host(const Tensor& tensor) override { return frame_.workspace().on_host(tensor); }
+
+  std::vector<Datum> run_body(size_t body, std::vector<Datum> inputs) override {
+    frame_.workspace().throw_if_cancelled();
+    if (!bodies_[body]) {
+      bodies_[body] = std::make_unique<Frame>(step_.bodies[body], frame_.workspace());
+    }
+    Frame& inner = *bodies_[body];
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      inner.input(index) = std::move(inputs[index]);
+    }
+    for (size_t capture = 0; capture < node().capture_count; ++capture) {
+      inner.input(inputs.size() + capture) = frame_[step_.reads[input_count() + capture]];
+    }
+    inner.run();
+    std::vector<Datum> outputs(inner.plan().graph->outputs().size());
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      outputs[index] = inner.output(index);
+    }
+    inner.release_ports();
+    return outputs;
+  }
+
+ private:
+  const Step& step_;
+  Frame& frame_;
+  std::vector<std::unique_ptr<Frame>>& bodies_;
+};
+
+class ControlStep : public Step {
+ public:
+  explicit ControlStep(const Node& node) : Step(Kind::kControl, kHostName) { nodes = {&node}; }
+
+  void run(Frame& frame, StepBinding* /*binding*/) const override {
+    const Node& node = *nodes.front();
+    try {
+      ControlRun call(*this, frame);
+      node.op->control(call);
+      for (size_t output = 0; output < writes.size(); ++output) {
+        check_result(*node.outputs[output], frame[writes[output]]);
+      }
+    } catch (const Error& error) {
+      fail_in_run(node, error);
+    }
+  }
+
+ private:
+  /// Later steps rely on what was inferred.
+  static void check_result(const Value& value, const Datum& datum) {
+    const Type& type = value.type;
+    if (datum.kind != type.kind) {
+      require(type.optional && datum.kind == tenon::Kind::kNone, "'{}' is no {}", value.name,
+              type.kind == tenon::Kind::kTensor ? "tensor" : "sequence");
+    } else if (datum.kind == tenon::Kind::kTensor && !fits(datum.tensor, type)) {
+      fail(TENON_ERROR_INVALID_ARGUMENT, "'{}' is {}{}, but the model implies {}", value.name,
+           name_of(datum.tensor.dtype()), to_string(datum.tensor.dims()), to_string(type));
+    }
+  }
+};
+
+class TransferStep : public Step {
+ public:
+  TransferStep() : Step(Kind::kTransfer, kHostName) {}
+
+  void run(Frame& frame, StepBinding* /*binding*/) const override {
+    const Register& target = frame.plan().registers[writes.front()];
+    const Datum& from = frame[reads.front()];
+    Datum& to = frame[writes.front()];
+    if (target.invariant && to.kind != tenon::Kind::kNone) {
+      return;
+    }
+    if (from.tensor.device() == target.memory) {
+      to = from;
+    } else {
+      frame.workspace().copy(from.tensor, frame.allocate(writes.front(), from.tensor.dims()));
+    }
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Step> make_reference_step(const Node& node, const std::string& backend,
+                                          const OperatorSet& operators) {
+  return std::make_unique<ReferenceStep>(node, backend, operators);
+}
+
+std::unique_ptr<Step> make_control_step(const Node& node) {
+  return std::make_unique<ControlStep>(node);
+}
+
+std::unique_ptr<Step> make_transfer_step() {
+  return std::make_unique<TransferStep>();
+}
+
+}  // namespace tenon

@@ -1,0 +1,206 @@
+// The step that hands a partition to a backend plugin, and the calls that it can make back.
+#include "core/plan/frame.hpp"
+#include "core/plan/steps.hpp"
+#include "core/runtime/host.hpp"
+
+struct tenon_run {
+  const tenon::Step& step;
+  tenon::Frame& frame;
+  uint64_t start_ns;
+};
+
+namespace tenon {
+namespace {
+
+using PluginObject = std::unique_ptr<void, void(TENON_CALL*)(void*)>;
+
+class PartitionStep : public Step {
+ public:
+  PartitionStep(const BackendChoice& choice, std::unique_ptr<PartitionView> partition)
+      : Step(Kind::kPartition, choice.name),
+        backend_(choice.backend),
+        partition_(std::move(partition)),
+        program_(compile(), backend_->table().destroy_program) {
+    nodes = partition_->nodes();
+    partition_->drop_constants();
+  }
+
+  std::unique_ptr<StepBinding> bind(Frame& frame) const override {
+    const std::vector<Tensor> operands = bound_operands(frame);
+    std::vector<tenon_tensor> views;
+    views.reserve(operands.size());
+    for (const Tensor& operand : operands) {
+      views.push_back(operand.view().raw());
+    }
+    auto bound = std::make_unique<Bound>(backend_->table().destroy_binding);
+    for (const tenon_operand* output : std::span(partition_->raw().outputs, writes.size())) {
+      if (!is_data_dependent()) {
+        bound->output_dims.push_back(operands[output->index].dims());
+      } else if (!frame.fact(*partition_->operands()[output->index]).type.shape) {
+        views[output->index].rank = TENON_UNKNOWN;
+      }
+    }
+    bound->inputs.resize(reads.size());
+    bound->outputs.resize(writes.size());
+
+    void* handle = nullptr;
+    void* stream = frame.workspace().lane(*backend_).stream();
+    check_call(backend_->table().bind(program_.get(), stream, views.data(), &bound->scratch_bytes,
+                                      &handle));
+    bound->handle.reset(handle);
+    return bound;
+  }
+
+  void run(Frame& frame, StepBinding* binding) const override {
+    auto& bound = static_cast<Bound&>(*binding);
+    Workspace& workspace = frame.workspace();
+    for (size_t input = 0; input < reads.size(); ++input) {
+      bound.inputs[input] = frame[reads[input]].tensor.view().raw();
+    }
+    for (size_t output = 0; output < bound.output_dims.size(); ++output) {
+      bound.outputs[output] =
+          frame.allocate(writes[output], bound.output_dims[output]).view().raw();
+    }
+    const std::shared_ptr<Buffer> scratch =
+        workspace.scratch(backend_->memory(), bound.scratch_bytes);
+    const auto scratch_size = static_cast<int64_t>(bound.scratch_bytes);
+
+    tenon_run run{*this, frame, workspace.elapsed_ns()};
+    const tenon_run_args args{
+        .size = sizeof(tenon_run_args),
+        .profiling = workspace.profiling() ? 1 : 0,
+        .run = &run,
+        .inputs = bound.inputs.data(),
+        .outputs = bound.outputs.data(),
+        .scratch = {TENON_UINT8, 1, &scratch_size, scratch->data, scratch->handle, 0},
+    };
+    const size_t timings_before = workspace.timings().size();
+    tenon_fence done = 0;
+    check_call(backend_->table().run(bound.handle.get(), &args, &done));
+    Lane& lane = workspace.lane(*backend_);
+    lane.queued(done);
+    // Only transfers take their turn in the stream, and host memory needs none.
+    if (backend_->memory() == nullptr || workspace.profiling()) {
+      lane.wait();
+    }
+    if (workspace.timings().size() == timings_before) {
+      workspace.record(*nodes.front(), backend, "partition", run.start_ns,
+                       workspace.elapsed_ns() - run.start_ns);
+    }
+    if (is_data_dependent()) {
+      check_outputs_allocated(frame);
+    }
+  }
+
+ private:
+  struct Bound : StepBinding {
+    explicit Bound(void(TENON_CALL* destroy)(void*)) : handle(nullptr, destroy) {}
+
+    PluginObject handle;
+    uint64_t scratch_bytes = 0;
+    std::vector<Ints> output_dims;
+    std::vector<tenon_tensor> inputs;
+    std::vector<tenon_tensor> outputs;
+  };
+
+  void* compile() const {
+    void* program = nullptr;
+    try {
+      check(backend_->table().compile(backend_->instance(), &partition_->raw(), &program));
+    } catch (const Error& error) {
+      if (error.code() == TENON_ERROR_INVALID_MODEL) {
+        throw;  // a damaged weight, which no other backend could read either
+      }
+      throw CompileError(error, backend);
+    }
+    return program;
+  }
+
+  bool is_data_dependent() const { return nodes.front()->op->has(kDataDependent); }
+
+  /// Each has elements only if the host knows them now.
+  std::vector<Tensor> bound_operands(Frame& frame) const {
+    std::vector<Tensor> operands;
+    operands.reserve(partition_->operands().size());
+    for (const Value* value : partition_->operands()) {
+      const Fact& fact = frame.fact(*value);
+      if (fact.constant) {
+        operands.push_back(fact.constant->load());
+        continue;
+      }
+      Ints dims;
+      if (fact.type.shape) {
+        for (const Dim& dim : *fact.type.shape) {
+          dims.push_back(dim.is_constant() ? dim.value() : kUnknownSize);
+        }
+      }
+      operands.emplace_back(fact.type.dtype, std::move(dims), nullptr);
+    }
+    return operands;
+  }
+
+  void check_call(tenon_error* result) const {
+    try {
+      check(result);
+    } catch (const Error& error) {
+      fail(error.code(), "backend {}: {}", backend, error.what());
+    }
+  }
+
+  void check_outputs_allocated(Frame& frame) const {
+    for (const size_t write : writes) {
+      const Value& value = *frame.plan().registers[write].value;
+      if (frame[write].kind == tenon::Kind::kNone || !fits(frame[write].tensor, value.type)) {
+        fail(TENON_ERROR_INTERNAL, "backend {} did not allocate '{}' as {}", backend, value.name,
+             to_string(value.type));
+      }
+    }
+  }
+
+  // In this order, since the program must go first.
+  std::shared_ptr<Backend> backend_;
+  std::unique_ptr<PartitionView> partition_;
+  PluginObject program_;
+};
+
+int32_t TENON_CALL run_cancelled(const tenon_run* run) {
+  return run->frame.workspace().cancelled() ? 1 : 0;
+}
+
+void TENON_CALL run_record(tenon_run* run, size_t node, const char* kernel, uint64_t start_ns,
+                           uint64_t duration_ns, uint64_t flops) {
+  // A timing that cannot be kept is no reason to fail the run.
+  destroy_error(guarded([&] {
+    run->frame.workspace().record(*run->step.nodes.at(node), run->step.backend,
+                                  kernel != nullptr ? kernel : "", run->start_ns + start_ns,
+                                  duration_ns, flops);
+  }));
+}
+
+tenon_error* TENON_CALL run_allocate_output(tenon_run* run, size_t output, int32_t rank,
+                                            const int64_t* dims, tenon_tensor* tensor) {
+  return guarded([&] {
+    if (output >= run->step.writes.size() || rank < 0) {
+      fail(TENON_ERROR_INTERNAL, "there is no output {} of rank {} to allocate", output, rank);
+    }
+    const std::span sizes(dims, static_cast<size_t>(rank));
+    checked_element_count(sizes);
+    *tensor = run->frame.allocate(run->step.writes[output], sizes).view().raw();
+  });
+}
+
+}  // namespace
+
+std::unique_ptr<Step> make_partition_step(const BackendChoice& choice,
+                                          std::unique_ptr<PartitionView> partition) {
+  return std::make_unique<PartitionStep>(choice, std::move(partition));
+}
+
+void add_plan_calls(tenon_host& host) {
+  add_constant_calls(host);
+  host.run_cancelled = run_cancelled;
+  host.run_record = run_record;
+  host.run_allocate_output = run_allocate_output;
+}
+
+}  // namespace tenon

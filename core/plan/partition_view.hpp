@@ -1,0 +1,92 @@
+// Nodes of the graph, in the form in which the plugin ABI shows them to a backend.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <mutex>
+#include <unordered_map>
+
+#include "core/graph/operator.hpp"
+#include "tenon/plugin.h"
+
+struct tenon_constant {
+  /// Null once the backend has compiled.
+  tenon::ConstantPtr source;
+  // A backend may pack in parallel, and open one constant twice.
+  mutable std::mutex mutex;
+  mutable tenon::Tensor elements;
+  mutable int times_open = 0;
+};
+
+namespace tenon {
+
+/// A size that is not known yet, as the C interfaces write it.
+inline constexpr int64_t kUnknownSize = TENON_UNKNOWN;
+
+class PartitionView {
+ public:
+  PartitionView(std::vector<const Node*> nodes, std::vector<const Value*> inputs,
+                std::vector<const Value*> outputs, const std::map<std::string, int64_t>& hints);
+  PartitionView(const PartitionView&) = delete;
+  PartitionView& operator=(const PartitionView&) = delete;
+
+  const tenon_partition& raw() const { return raw_; }
+  const std::vector<const Node*>& nodes() const { return nodes_; }
+  const std::vector<const Value*>& operands() const { return values_; }
+  const std::vector<const Value*>& inputs() const { return inputs_; }
+  const std::vector<const Value*>& outputs() const { return outputs_; }
+
+  /// Ends the time in which constants can be read.
+  void drop_constants();
+
+ private:
+  using Operands = std::vector<const tenon_operand*>;
+
+  struct OperandRecord {
+    tenon_operand raw;
+    Ints dims;
+    Ints typical_dims;
+  };
+  struct AttributeRecord {
+    tenon_attribute raw;
+    std::vector<const char*> texts;
+    tenon_tensor tensor;
+  };
+  struct NodeRecord {
+    tenon_node raw;
+    std::string domain;
+    std::string op;
+    Operands inputs;
+    Operands outputs;
+    std::vector<const tenon_attribute*> attributes;
+  };
+
+  const tenon_operand* operand(const Value* value);
+  const tenon_attribute* attribute(const Attribute& attribute);
+  void add_node(const Node& node);
+
+  std::vector<const Node*> nodes_;
+  std::vector<const Value*> inputs_;
+  std::vector<const Value*> outputs_;
+  std::vector<const Value*> values_;
+  const std::map<std::string, int64_t>& hints_;
+
+  std::unordered_map<const Value*, const tenon_operand*> operand_of_;
+  std::map<Dim, int64_t, DimOrder> dim_ids_;
+  // Deques, since the tables point into them.
+  std::deque<OperandRecord> operand_records_;
+  std::deque<AttributeRecord> attribute_records_;
+  std::deque<NodeRecord> node_records_;
+  std::deque<tenon_constant> constants_;
+
+  std::vector<const tenon_node*> raw_nodes_;
+  Operands raw_operands_;
+  Operands raw_inputs_;
+  Operands raw_outputs_;
+  tenon_partition raw_{};
+};
+
+/// The host's constant_* calls.
+void add_constant_calls(tenon_host& host);
+
+}  // namespace tenon

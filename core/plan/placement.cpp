@@ -1,0 +1,206 @@
+#include "core/plan/placement.hpp"
+
+#include <algorithm>
+
+#include "core/graph/builder.hpp"
+#include "core/plan/partition_view.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr size_t kMaxListedNodes = 20;
+
+bool is_shape_sized(const Value* value) {
+  const std::optional<Ints> dims = value->type.static_dims();
+  return dims && element_count(*dims) <= kMaxTrackedElements;
+}
+
+bool could_be_arithmetic(const Node& node) {
+  return !node.op->control && !node.op->has(kRandom) && !node.op->has(kDataDependent) &&
+         std::all_of(node.outputs.begin(), node.outputs.end(), is_shape_sized);
+}
+
+/// A decomposition may find a clash that a body was allowed to keep; it then gives up.
+std::vector<Value*> try_decomposition(Builder& builder, const Node& node) {
+  try {
+    return node.op->decompose ? builder.attempt(node.op->decompose) : std::vector<Value*>();
+  } catch (const Error& error) {
+    if (error.code() != TENON_ERROR_INVALID_MODEL) {
+      throw;
+    }
+    return {};
+  }
+}
+
+}  // namespace
+
+Placement::Placement(Graph& graph, bool is_body, const PlanOptions& options)
+    : graph_(graph), is_body_(is_body), options_(options), sites_(graph.values().size()) {
+  mark_shape_feeders();
+  for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
+    place(*next++);
+  }
+  if (!unplaced_.empty()) {
+    std::string list;
+    for (size_t index = 0; index < std::min(unplaced_.size(), kMaxListedNodes); ++index) {
+      list += "\n  " + unplaced_[index];
+    }
+    fail(TENON_ERROR_UNSUPPORTED, "fallback is off, and the chosen backends decline {} node{}:{}{}",
+         unplaced_.size(), unplaced_.size() == 1 ? "" : "s", list,
+         unplaced_.size() > kMaxListedNodes ? "\n  ..." : "");
+  }
+  fold_islands();
+}
+
+Site& Placement::site_to_set(const Node& node) {
+  sites_.resize(graph_.values().size());
+  return sites_[node.output()->id];
+}
+
+bool Placement::comes_from_arithmetic(const Value& value) const {
+  return value.producer != nullptr && is_arithmetic(*value.producer);
+}
+
+/// Finds small integer sums that only ever decide a shape, such as Slice bounds from a loop
+/// counter.
+void Placement::mark_shape_feeders() {
+  const auto decides_shape = [this](const Use& use) {
+    return use.node->op->is_shape_operand(use.input) || is_arithmetic(*use.node);
+  };
+  const auto only_decides_shapes = [&](const Value* output) {
+    return output->output_uses == 0 &&
+           std::all_of(output->uses.begin(), output->uses.end(), decides_shape);
+  };
+  const auto is_small_integer = [](const Value* input) {
+    return input == nullptr || (is_integer(input->type.dtype) && is_shape_sized(input));
+  };
+  for (auto node = graph_.nodes().rbegin(); node != graph_.nodes().rend(); ++node) {
+    if (could_be_arithmetic(*node) &&
+        std::all_of(node->inputs.begin(), node->inputs.end(), is_small_integer) &&
+        std::all_of(node->outputs.begin(), node->outputs.end(), only_decides_shapes)) {
+      site_to_set(*node).role = Site::Role::kArithmetic;
+    }
+  }
+}
+
+bool Placement::place_on_host(const Node& node) {
+  Site& site = site_to_set(node);
+  const auto is_computed_at_bind = [this](const Value* input) {
+    return input != nullptr && comes_from_arithmetic(*input);
+  };
+  const auto is_known_at_bind = [&](const Value* input) {
+    return input == nullptr || is_computed_at_bind(input) ||
+           (input->constant && input->constant->is_small());
+  };
+  if (node.op->control) {
+    site.role = Site::Role::kControl;
+  } else if (node.op->has(kReadsOnlyShapes) && !node.op->has(kRandom) &&
+             node.output()->type.shape && node.output()->type.shape->size() <= 1) {
+    site.role = Site::Role::kArithmetic;
+  } else if (could_be_arithmetic(node) &&
+             (node.op->has(kReadsOnlyShapes) ||
+              (std::any_of(node.inputs.begin(), node.inputs.end(), is_computed_at_bind) &&
+               std::all_of(node.inputs.begin(), node.inputs.end(), is_known_at_bind)))) {
+    site.role = Site::Role::kArithmetic;
+  }
+  return site.role != Site::Role::kBackend;
+}
+
+void Placement::place(Node& node) {
+  if (place_on_host(node)) {
+    return;
+  }
+  std::string reasons;
+  const BackendChoice* reference = nullptr;
+  for (const BackendChoice& choice : options_.backends) {
+    if (!choice.backend) {
+      reference = &choice;
+      break;
+    }
+    const std::string reason = refusal(node, choice);
+    const std::string pieces_reason = reason.empty() ? "" : refusal_of_pieces(node, choice);
+    if (pieces_reason.empty()) {
+      place_pieces(node, choice, reasons);
+      return;
+    }
+    reasons += fmt::format("{}{}: {}{}", reasons.empty() ? "" : "; ", choice.name, reason,
+                           node.op->decompose ? ", and " + pieces_reason : "");
+  }
+
+  // With no kernel to keep it whole, each piece may as well go to the best backend for it.
+  if (!node.op->kernel && (reference != nullptr || options_.backends.size() > 1)) {
+    const size_t id = node.output()->id;
+    const std::vector<Node*> pieces = decompose(node);
+    if (graph_.values()[id].producer == nullptr) {
+      std::for_each(pieces.begin(), pieces.end(), [this](Node* piece) { place(*piece); });
+      return;
+    }
+  }
+  if (reference == nullptr) {
+    unplaced_.push_back(node.label() + ": " + reasons);
+  }
+  site_to_set(node) = {Site::Role::kBackend, reference, reasons};
+}
+
+void Placement::place_pieces(Node& node, const BackendChoice& choice, const std::string& reason) {
+  if (place_on_host(node)) {
+    return;
+  }
+  if (refusal(node, choice).empty()) {
+    site_to_set(node) = {Site::Role::kBackend, &choice, reason};
+    return;
+  }
+  for (Node* piece : decompose(node)) {
+    place_pieces(*piece, choice, reason);
+  }
+}
+
+/// Replaces the node, unless its decomposition gives up.
+std::vector<Node*> Placement::decompose(Node& node) {
+  Builder builder(graph_, node, options_.operators);
+  const std::vector<Value*> replacements = try_decomposition(builder, node);
+  if (replacements.empty()) {
+    return {};
+  }
+  std::vector<const Value*> added;
+  for (const Node* piece : builder.added()) {
+    added.push_back(piece->output());
+  }
+  builder.commit(replacements);
+  std::vector<Node*> pieces;
+  for (const Value* output : added) {
+    if (output->producer != nullptr) {
+      pieces.push_back(output->producer);
+    }
+  }
+  return pieces;
+}
+
+std::string Placement::refusal(const Node& node, const BackendChoice& choice) const {
+  const PartitionView view({&node}, {}, {}, options_.hints);
+  try {
+    check(choice.backend->table().claim(choice.backend->instance(), view.raw().nodes[0]));
+    return "";
+  } catch (const Error& error) {
+    return *error.what() != '\0' ? error.what() : "no reason given";
+  }
+}
+
+std::string Placement::refusal_of_pieces(Node& node, const BackendChoice& choice) {
+  Builder builder(graph_, node, options_.operators);
+  if (try_decomposition(builder, node).empty()) {
+    return "this form has no decomposition";
+  }
+  std::string reason;
+  for (Node* piece : builder.added()) {
+    const std::string whole = place_on_host(*piece) ? "" : refusal(*piece, choice);
+    if (!whole.empty() && !refusal_of_pieces(*piece, choice).empty()) {
+      reason = fmt::format("its decomposition needs {} ({})", piece->op->name, whole);
+      break;
+    }
+  }
+  builder.discard();
+  return reason;
+}
+
+}  // namespace tenon

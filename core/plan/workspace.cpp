@@ -1,0 +1,184 @@
+#include "core/plan/workspace.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/graph/evaluate.hpp"
+
+namespace tenon {
+namespace {
+
+constexpr size_t kMaxRetiredBuffers = 16;
+
+class DeviceBuffer : public Buffer {
+ public:
+  DeviceBuffer(Backend& backend, size_t bytes) : owner_(backend.shared_from_this()) {
+    check(
+        backend.table().memory->allocate(backend.instance(), std::max<size_t>(bytes, 1), &handle));
+    device = &backend;
+    capacity = bytes;
+  }
+  DeviceBuffer(const DeviceBuffer&) = delete;
+  DeviceBuffer& operator=(const DeviceBuffer&) = delete;
+  ~DeviceBuffer() { owner_->table().memory->release(owner_->instance(), handle); }
+
+ private:
+  std::shared_ptr<Backend> owner_;
+};
+
+}  // namespace
+
+Lane::Lane(Backend& backend) : backend_(backend.shared_from_this()) {
+  if (backend.table().create_stream != nullptr) {
+    check(backend.table().create_stream(backend.instance(), &stream_));
+  }
+}
+
+Lane::~Lane() {
+  if (stream_ != nullptr) {
+    backend_->table().destroy_stream(stream_);
+  }
+}
+
+void Lane::wait() {
+  const tenon_fence fence = std::exchange(pending_, 0);
+  if (fence != 0 && backend_->table().wait != nullptr) {
+    check(backend_->table().wait(stream_, fence));
+  }
+}
+
+Lane& Workspace::lane(Backend& backend) {
+  for (Lane& lane : lanes_) {
+    if (&lane.backend() == &backend) {
+      return lane;
+    }
+  }
+  return lanes_.emplace_back(backend);
+}
+
+void Workspace::finish() {
+  std::exception_ptr first_error;
+  for (Lane& lane : lanes_) {
+    try {
+      lane.wait();
+    } catch (...) {
+      first_error = first_error ? first_error : std::current_exception();
+    }
+  }
+  retired_.clear();
+  if (first_error) {
+    std::rethrow_exception(first_error);
+  }
+}
+
+void Workspace::retire(std::shared_ptr<Buffer> buffer) {
+  counters_.reserved_bytes -= buffer->capacity;
+  if (buffer->device != nullptr) {
+    retired_.push_back(std::move(buffer));
+  }
+  if (retired_.size() > kMaxRetiredBuffers) {
+    finish();
+  }
+}
+
+std::shared_ptr<Buffer> Workspace::acquire(Slot& slot, Backend* memory, size_t bytes) {
+  auto* place = std::find_if(slot.buffers.begin(), slot.buffers.end(),
+                             [](const auto& buffer) { return buffer.use_count() <= 1; });
+  if (place == slot.buffers.end()) {
+    // All are shared. The oldest is left to those who hold it.
+    std::rotate(slot.buffers.begin(), slot.buffers.begin() + 1, slot.buffers.end());
+    place = &slot.buffers.back();
+  } else if (*place && (*place)->capacity >= bytes) {
+    return *place;
+  } else if (*place) {
+    // What has grown once, such as a key-value cache, tends to grow again.
+    bytes = std::max(bytes, (*place)->capacity + (*place)->capacity / 4);
+  }
+  if (*place) {
+    retire(std::move(*place));
+  }
+  *place =
+      memory != nullptr ? std::make_shared<DeviceBuffer>(*memory, bytes) : allocate_host(bytes);
+  ++counters_.allocations;
+  counters_.reserved_bytes += bytes;
+  return *place;
+}
+
+std::shared_ptr<Buffer> Workspace::scratch(Backend* memory, size_t bytes) {
+  for (auto& [owner, slot] : scratch_) {
+    if (owner == memory) {
+      return acquire(slot, memory, bytes);
+    }
+  }
+  return acquire(scratch_.emplace_back(memory, Slot()).second, memory, bytes);
+}
+
+void Workspace::copy(const Tensor& from, const Tensor& to) {
+  Backend* source = from.device();
+  Backend* target = to.device();
+  if (from.bytes() == 0) {
+    return;
+  }
+  if (source == nullptr && target == nullptr) {
+    to.copy_from({from.data(), from.bytes()});
+  } else if (source != nullptr && target != nullptr) {
+    copy(on_host(from), to);
+  } else if (source != nullptr) {
+    ++counters_.transfers;
+    check(source->table().memory->download(source->instance(), lane(*source).stream(),
+                                           from.buffer()->handle, 0, to.data(), to.bytes()));
+  } else {
+    ++counters_.transfers;
+    check(target->table().memory->upload(target->instance(), lane(*target).stream(), from.data(),
+                                         to.buffer()->handle, 0, to.bytes()));
+  }
+}
+
+Tensor Workspace::on_host(const Tensor& tensor) {
+  if (tensor.device() == nullptr) {
+    return tensor;
+  }
+  Tensor result(tensor.dtype(), tensor.dims());
+  copy(tensor, result);
+  return result;
+}
+
+void Workspace::begin_run() {
+  cancelled_.store(false, std::memory_order_relaxed);
+  timings_.clear();
+  if (profiling_) {
+    run_start_ = std::chrono::steady_clock::now();
+  }
+}
+
+void Workspace::throw_if_cancelled() const {
+  if (cancelled()) {
+    fail(TENON_ERROR_CANCELLED, "the run was cancelled");
+  }
+}
+
+uint64_t Workspace::next_seed() {
+  return mix_seed(seed_, seeds_drawn_++);
+}
+
+uint64_t Workspace::elapsed_ns() const {
+  if (!profiling_) {
+    return 0;
+  }
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now() - run_start_).count();
+}
+
+const char* Workspace::intern(std::string_view text) {
+  const auto found = names_.find(text);
+  return (found != names_.end() ? found : names_.emplace(text).first)->c_str();
+}
+
+void Workspace::record(const Node& node, std::string_view backend, std::string_view kernel,
+                       uint64_t start_ns, uint64_t duration_ns, uint64_t flops) {
+  if (profiling_) {
+    timings_.push_back({sizeof(tenon_timing), node.name.c_str(), node.op->name.c_str(),
+                        intern(backend), intern(kernel), start_ns, duration_ns, flops});
+  }
+}
+
+}  // namespace tenon

@@ -1,0 +1,94 @@
+// What one session holds on the host and on devices: streams, reusable buffers and its records.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <list>
+#include <set>
+
+#include "core/graph/operator.hpp"
+#include "core/runtime/backend.hpp"
+#include "tenon/tenon.h"
+
+namespace tenon {
+
+/// A place for tensors that are never alive together. It mostly holds one buffer; the others serve
+/// while somebody still shares that one, as a loop does with the last iteration's result.
+struct Slot {
+  std::array<std::shared_ptr<Buffer>, 3> buffers;
+};
+
+/// The session's queue on one backend.
+class Lane {
+ public:
+  explicit Lane(Backend& backend);
+  Lane(const Lane&) = delete;
+  Lane& operator=(const Lane&) = delete;
+  ~Lane();
+
+  const Backend& backend() const { return *backend_; }
+  void* stream() const { return stream_; }
+  void queued(tenon_fence fence) { pending_ = std::max(pending_, fence); }
+  /// Throws the errors of the queued work.
+  void wait();
+
+ private:
+  std::shared_ptr<Backend> backend_;
+  void* stream_ = nullptr;
+  tenon_fence pending_ = 0;
+};
+
+class Workspace {
+ public:
+  explicit Workspace(uint64_t seed = 0) : seed_(seed) {}
+
+  Lane& lane(Backend& backend);
+  /// Waits for all queued work, and throws the first of its errors.
+  void finish();
+
+  /// A buffer of the slot that nobody else holds, in a device's memory or (for null) the host's.
+  std::shared_ptr<Buffer> acquire(Slot& slot, Backend* memory, size_t bytes);
+  std::shared_ptr<Buffer> scratch(Backend* memory, size_t bytes);
+  /// Between tensors of one size, wherever each of them lives.
+  void copy(const Tensor& from, const Tensor& to);
+  /// The tensor itself, or a copy of it on the host.
+  Tensor on_host(const Tensor& tensor);
+
+  void begin_run();
+  void cancel() { cancelled_.store(true, std::memory_order_relaxed); }
+  bool cancelled() const { return cancelled_.load(std::memory_order_relaxed); }
+  void throw_if_cancelled() const;
+  uint64_t next_seed();
+
+  void set_profiling(bool enabled) { profiling_ = enabled; }
+  bool profiling() const { return profiling_; }
+  uint64_t elapsed_ns() const;
+  void record(const Node& node, std::string_view backend, std::string_view kernel,
+              uint64_t start_ns, uint64_t duration_ns, uint64_t flops = 0);
+  const std::vector<tenon_timing>& timings() const { return timings_; }
+
+  void count_bind() { ++counters_.binds; }
+  const tenon_counters& counters() const { return counters_; }
+
+ private:
+  void retire(std::shared_ptr<Buffer> buffer);
+  const char* intern(std::string_view text);
+
+  std::list<Lane> lanes_;
+  std::vector<std::pair<Backend*, Slot>> scratch_;
+  /// Device buffers that queued work may still use.
+  std::vector<std::shared_ptr<Buffer>> retired_;
+
+  std::atomic<bool> cancelled_ = false;
+  uint64_t seed_;
+  uint64_t seeds_drawn_ = 0;
+
+  bool profiling_ = false;
+  std::chrono::steady_clock::time_point run_start_;
+  std::vector<tenon_timing> timings_;
+  std::set<std::string, std::less<>> names_;
+  tenon_counters counters_{sizeof(tenon_counters)};
+};
+
+}  // namespace tenon
