@@ -1,0 +1,7 @@
+#include "core/graph/operator.hpp"
+
+namespace tenon {
+
+[[gnu::weak]] void rewrite_graph(Graph& /*graph*/, const RewriteOptions& /*options*/) {}
+
+}  // namespace tenon
