@@ -5,10 +5,17 @@ namespace tenon {
 void add_nn_operators(OperatorSet& operators) {
   add_attention_operators(operators);
   add_convolution_operators(operators);
+  add_detection_operators(operators);
+  add_einsum_operator(operators);
   add_matrix_operators(operators);
   add_normalization_operators(operators);
   add_pooling_operators(operators);
+  add_quantization_operators(operators);
   add_random_operators(operators);
+  add_recurrent_operators(operators);
+  add_resize_operator(operators);
+  add_sampling_operators(operators);
+  add_signal_operators(operators);
   add_softmax_operators(operators);
 }
 
