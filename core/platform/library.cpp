@@ -22,6 +22,14 @@ std::string_view loader_reason(std::string_view message, const std::string& path
   return message.starts_with(own_name) ? message.substr(own_name.size()) : message;
 }
 
+std::string locate_own_library() {
+  std::error_code ignored;
+  return folder_of(real_path(boost::dll::this_line_location(ignored).string()));
+}
+
+/// The loader may know us by a relative path, so ask before the application can change directory.
+[[maybe_unused]] const std::string& located_early = own_library_folder();
+
 }  // namespace
 
 bool has_library_extension(const std::string& path) {
@@ -47,7 +55,7 @@ void* load_symbol(const std::string& path, const char* symbol) {
 }
 
 const std::string& own_library_folder() {
-  static const std::string folder = folder_of(real_path(boost::dll::this_line_location().string()));
+  static const std::string folder = locate_own_library();
   return folder;
 }
 

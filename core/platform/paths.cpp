@@ -16,6 +16,19 @@ bool lies_in(const fs::path& path, const fs::path& folder) {
          folder.end();
 }
 
+/// Drops each ".", but keeps "..", which after a link does not undo the step before it.
+fs::path from_root(const fs::path& path) {
+  std::error_code error;
+  const fs::path absolute = fs::absolute(path, error);
+  fs::path result;
+  for (const fs::path& step : error ? path : absolute) {
+    if (step != "." && !step.empty()) {
+      result /= step;
+    }
+  }
+  return result;
+}
+
 /// As the XDG Base Directory Specification has it, a relative path in the variable is ignored.
 std::string user_folder(const char* variable, const char* below_home) {
   fs::path folder = environment_variable(variable);
@@ -65,17 +78,14 @@ std::string folder_of(const std::string& path) {
 std::string absolute_path(const std::string& path, const std::string& folder) {
   const std::string home = environment_variable("HOME");
   const bool from_home = !home.empty() && (path == "~" || path.starts_with("~/"));
-  const fs::path joined = from_home ? fs::path(home + path.substr(1)) : fs::path(folder) / path;
-  std::error_code error;
-  const fs::path absolute = fs::absolute(joined, error);
-  return (error ? joined : absolute).string();
+  return from_root(from_home ? fs::path(home + path.substr(1)) : fs::path(folder) / path).string();
 }
 
 std::string real_path(const std::string& path) {
-  const std::string absolute = absolute_path(path, ".");
+  const fs::path absolute = from_root(path);
   std::error_code error;
   const fs::path real = fs::weakly_canonical(absolute, error);
-  return error ? absolute : real.string();
+  return (error ? absolute : real).string();
 }
 
 bool is_folder(const std::string& path) {

@@ -42,12 +42,11 @@ bool holds_sizes(std::string_view section) {
   return section == "dims" || section == "hints";
 }
 
-bool may_differ_per_model(const Setting& setting) {
-  const std::string key = lowercase(setting.key);
+bool may_differ_per_model(std::string_view section, std::string_view key) {
   const auto allows = [&](const CoreKey& core) {
-    return core.section == setting.section && core.key == key && core.scope == KeyScope::kModel;
+    return core.section == section && core.key == key && core.scope == KeyScope::kModel;
   };
-  return holds_sizes(setting.section) || std::any_of(kCoreKeys, std::end(kCoreKeys), allows);
+  return holds_sizes(section) || std::any_of(kCoreKeys, std::end(kCoreKeys), allows);
 }
 
 [[noreturn]] void reject_value(const Setting& setting, const std::string& expected,
@@ -201,16 +200,15 @@ void Config::set(const Setting& setting) {
   target.origin = setting.where();
 }
 
-void Config::set_for_model(const Setting& setting) {
-  if (may_differ_per_model(setting)) {
-    set(setting);
-    return;
-  }
-  const Entry& shared = entry_for(setting);
-  if (checked_values(shared.spec, setting) != shared.values) {
-    fail(TENON_ERROR_INVALID_ARGUMENT,
-         "{}.{} cannot change for one model: set it when the runtime is created", setting.section,
-         setting.key);
+void Config::check_against_runtime(const Config& runtime) const {
+  for (const auto& [section, entries] : runtime.sections_) {
+    for (const auto& [key, shared] : entries) {
+      if (!may_differ_per_model(section, key) &&
+          sections_.at(section).at(key).values != shared.values) {
+        fail(TENON_ERROR_INVALID_ARGUMENT,
+             "{}.{} cannot change for one model: set it when the runtime is created", section, key);
+      }
+    }
   }
 }
 

@@ -45,8 +45,8 @@ class Config {
   bool has_section(std::string_view section) const;
   /// Throws for an unknown key or a wrong value, naming where it was given.
   void set(const Setting& setting);
-  /// Also throws if it would change what the whole runtime shares; repeating that is harmless.
-  void set_for_model(const Setting& setting);
+  /// Throws if this configuration, of one model, has changed what the whole runtime shares.
+  void check_against_runtime(const Config& runtime) const;
   /// For a setting in an unknown section. Throws if that is plainly misspelt; otherwise it may be
   /// for a backend that is not installed here, and the result is a warning.
   std::string explain_unknown_section(const Setting& setting) const;

@@ -21,6 +21,8 @@ struct Runtime::BackendSlot {
   bool tried = false;
   std::shared_ptr<Backend> backend;
   std::optional<Error> failure;
+  /// A machine without some device is normal; a library that fails to load is not.
+  bool failure_is_normal = false;
 };
 
 namespace {
@@ -105,11 +107,12 @@ Config Runtime::model_config(const Options* options) const {
   }
   for (const Setting& setting : options->settings) {
     if (config.has_section(setting.section)) {
-      config.set_for_model(setting);
+      config.set(setting);
     } else if (!ignored_sections_.contains(setting.section)) {
       log(TENON_LOG_WARNING, config.explain_unknown_section(setting));
     }
   }
+  config.check_against_runtime(config_);
   return config;
 }
 
@@ -201,7 +204,7 @@ bool Runtime::start(BackendSlot& slot) {
   const std::scoped_lock lock(slot.starting);
   if (!slot.tried) {
     try {
-      slot.backend = create_backend(slot.offer);
+      slot.backend = create_backend(slot);
     } catch (const Error& error) {
       slot.failure = error;
     }
@@ -210,9 +213,11 @@ bool Runtime::start(BackendSlot& slot) {
   return !slot.failure;
 }
 
-std::shared_ptr<Backend> Runtime::create_backend(const Offer& declared) {
+std::shared_ptr<Backend> Runtime::create_backend(BackendSlot& slot) {
+  const Offer& declared = slot.offer;
   const std::string section = declared.name + ".";
   if (config_.flag(section + "disabled")) {
+    slot.failure_is_normal = true;
     fail(TENON_ERROR_UNAVAILABLE, "it is disabled ({}{}disabled = true)",
          config_.origin(section + "disabled"), section);
   }
@@ -226,8 +231,13 @@ std::shared_ptr<Backend> Runtime::create_backend(const Offer& declared) {
     const std::string value = config_.given(section + option.key).value_or(option.default_value);
     values.push_back(checked_values(option, {declared.name, option.key, {value}}).front());
   }
-  return create_instance(table, std::move(values), context_,
-                         config_.count(section + "init_timeout_ms"));
+  try {
+    return create_instance(table, std::move(values), context_,
+                           config_.count(section + "init_timeout_ms"));
+  } catch (const Error& error) {
+    slot.failure_is_normal = error.code() == TENON_ERROR_UNAVAILABLE;
+    throw;
+  }
 }
 
 std::vector<BackendChoice> Runtime::start_listed(const Config& config) {
@@ -272,9 +282,7 @@ std::vector<BackendChoice> Runtime::start_defaults(bool host_memory_only) {
       choices.push_back({offer.name, slot->backend});
       choices.back().fallback = runs_in_software(choices.back());
     } else {
-      // A machine without some device is normal; a backend that is broken is not.
-      const bool absent = slot->failure->code() == TENON_ERROR_UNAVAILABLE;
-      log(absent ? TENON_LOG_INFO : TENON_LOG_WARNING,
+      log(slot->failure_is_normal ? TENON_LOG_INFO : TENON_LOG_WARNING,
           fmt::format("the backend '{}' is unavailable: {}", offer.name, slot->failure->what()));
     }
   }

@@ -13,7 +13,6 @@ namespace tenon {
 
 class OperatorSet;
 class Registry;
-struct Offer;
 
 /// The name of the backend that the core runs with the operators' own kernels.
 inline constexpr const char* kReferenceBackend = "reference";
@@ -66,7 +65,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   BackendSlot* find_backend(const std::string& name) const;
   /// Tries the first time only. Returns whether it is available.
   bool start(BackendSlot& slot);
-  std::shared_ptr<Backend> create_backend(const Offer& declared);
+  std::shared_ptr<Backend> create_backend(BackendSlot& slot);
   std::vector<BackendChoice> start_listed(const Config& config);
   std::vector<BackendChoice> start_defaults(bool host_memory_only);
 
