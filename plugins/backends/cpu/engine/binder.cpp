@@ -154,6 +154,17 @@ bool Binder::can_overwrite(Operand output, const Tensor& input) const {
   });
 }
 
+int Binder::readers_of(const Tensor& view) const {
+  int count = 0;
+  for (const Operand operand : schedule_.entries[entry_].inputs) {
+    const Location& location = locations_[operand.index()];
+    for (const int index : {location.original, location.rearranged}) {
+      count += index >= 0 && views_[index].address.buffer == view.address.buffer ? 1 : 0;
+    }
+  }
+  return count;
+}
+
 Tensor Binder::output_over(Operand operand, const Tensor& input) {
   if (!can_overwrite(operand, input)) {
     return output(operand, input.order());

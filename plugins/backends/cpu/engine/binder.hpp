@@ -64,6 +64,8 @@ class Binder {
   /// Whether an output may take the memory of this input: it is dense, has the output's sizes and
   /// element width, has no later reader, and no other input is a different view of it.
   bool can_overwrite(Operand output, const Tensor& input) const;
+  /// How many of this kernel's inputs lie in the same buffer as the view.
+  int readers_of(const Tensor& view) const;
   /// Dense in the order of `input`, which has the same rank, and in its memory if that is allowed.
   Tensor output_over(Operand operand, const Tensor& input);
   /// Makes the output a view of an input or of a temporary, at no cost.

@@ -13,6 +13,7 @@
 namespace tenon::cpu {
 
 inline constexpr int kMaxRank = 12;
+inline constexpr int64_t kFloatBytes = sizeof(float);
 
 constexpr int64_t ceil_div(int64_t value, int64_t divisor) {
   return (value + divisor - 1) / divisor;

@@ -27,6 +27,9 @@ struct Activation {
   Kind kind = Kind::kNone;
   float alpha = 0;
   float beta = 0;
+
+  /// Kernels clamp their sums in registers, and go over what they have stored for the others.
+  bool needs_a_pass() const { return kind != Kind::kNone && kind != Kind::kClamp; }
 };
 
 /// `from` and `to` may be the same memory.

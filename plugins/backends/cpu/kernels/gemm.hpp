@@ -1,4 +1,4 @@
-// Matrix products: c = activation(a * b + bias + addend), with b packed and a read where it lies.
+// Matrix products c = a b, with b packed and a read where it lies.
 #pragma once
 
 #include <array>
@@ -6,7 +6,7 @@
 #include <span>
 
 #include "cpu/engine/machine.hpp"
-#include "cpu/kernels/activation.hpp"
+#include "cpu/kernels/destination.hpp"
 
 namespace tenon::cpu {
 
@@ -23,6 +23,9 @@ struct MatrixView {
 int64_t packed_size(Isa isa, int64_t rows, int64_t columns);
 /// Cuts `matrix` into panels of whole vectors, each stored row by row. `to` is 64-byte aligned.
 void pack_matrix(Isa isa, const MatrixView& matrix, float* to);
+void pack_matrix(const Machine& machine, const MatrixView& matrix, float* to);  // on all threads
+/// Packs some of the rows of a right-hand side that has `depth` in all.
+void pack_rows(Isa isa, const MatrixView& part, int64_t first_row, int64_t depth, float* to);
 
 /// Where the rows of a matrix start. Row numbers count through up to three nested axes, such as
 /// the images, lines and pixels of a convolution.
@@ -45,14 +48,12 @@ struct Product {
   /// A row of `a` may be in pieces of equal length, at these offsets from its start.
   std::span<const int64_t> a_pieces;
   const float* b = nullptr;  // packed
-  float* c = nullptr;
+  Destination output;
   RowLayout c_rows;
 
-  const float* bias = nullptr;    // one for each column
-  const float* addend = nullptr;  // laid out like c, and may be c
-  Activation activation;
-
   int64_t flops() const { return 2 * rows * columns * depth; }
+  /// In the units of ThreadPool::parallel.
+  int64_t cost() const { return flops() / 32 + (rows + depth) * columns; }
 };
 
 /// On all threads, if it is large enough.

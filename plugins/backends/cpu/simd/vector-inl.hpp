@@ -19,6 +19,9 @@ T* for_isa(Isa isa, T* portable, decltype(portable) avx512, decltype(portable) a
 
 }  // namespace tenon::cpu
 
+/// For a lambda that works on its caller's registers.
+#define TENON_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
+
 /// The address of the version of a function, or of a table of them, for an instruction set.
 #define TENON_FOR_ISA(isa, NAME)                                                \
   ::tenon::cpu::for_isa(isa, &HWY_STATIC_DISPATCH(NAME), HWY_CHOOSE_AVX3(NAME), \
@@ -45,6 +48,7 @@ using Vector = hn::Vec<Floats>;
 inline constexpr Floats kFloats;
 /// 16, 8 or 4; as few as 1 in the portable kernels.
 inline constexpr int64_t kLanes = HWY_LANES(float);
+inline constexpr int kRegisters = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 32 : 16;
 
 HWY_INLINE Vector splat(float value) {
   return hn::Set(kFloats, value);
@@ -81,6 +85,27 @@ HWY_INLINE void store_first(Vector value, float* to, int64_t count) {
     to[lane] = lanes[lane];
   }
 #endif
+}
+
+/// Like load_first, for a positive count that may exceed kLanes.
+HWY_INLINE Vector load_up_to(const float* from, int64_t count) {
+  return HWY_LIKELY(count >= kLanes) ? load(from) : load_first(from, count);
+}
+
+HWY_INLINE void store_up_to(Vector value, float* to, int64_t count) {
+  if (HWY_LIKELY(count >= kLanes)) {
+    store(value, to);
+  } else {
+    store_first(value, to, count);
+  }
+}
+
+HWY_INLINE void prefetch(const void* address) {
+  __builtin_prefetch(address, 0, 3);
+}
+
+HWY_INLINE void prefetch_to_level2(const void* address) {
+  __builtin_prefetch(address, 0, 2);
 }
 
 // These keep a NaN in `x`, which Highway's Min and Max do on some targets only.

@@ -1,0 +1,54 @@
+// What the algorithms for Conv and ConvTranspose share.
+#pragma once
+
+#include <functional>
+
+#include "cpu/ops/epilogue.hpp"
+#include "cpu/ops/window.hpp"
+
+namespace tenon::cpu {
+
+/// A convolution at one set of shapes. Both tensors are images.
+struct Convolution {
+  Window window;
+  int64_t groups;
+  Tensor input;   // with any strides
+  Finish finish;  // its output has the channels last
+
+  int64_t images() const { return input.dims[0]; }
+  int64_t input_channels() const { return input.dims[1]; }
+  int64_t output_channels() const { return finish.output.dims[1]; }
+};
+
+/// The shape of the weights, and all else that is known of a convolution without its input.
+struct Filter {
+  Window window;  // taps, strides and dilations
+  int64_t groups;
+  int64_t group_inputs;
+  int64_t group_outputs;
+};
+
+/// Packed weights: ready since compile, or made by an earlier step of the same run.
+struct PackedWeights {
+  const float* constant = nullptr;
+  Address variable;
+
+  const float* at(const Frame& frame) const { return variable ? frame.data(variable) : constant; }
+};
+
+struct ConvolutionAlgorithm {
+  const char* name;
+  bool takes_addend;
+  int64_t (*packed_size)(Isa isa, const Filter& filter);
+  void (*pack)(const Machine& machine, const Filter& filter, const float* weights, float* to);
+  void (*bind)(Binder& binder, const Convolution& convolution, PackedWeights weights);
+};
+
+/// As a matrix product whose rows are read in place from the padded input.
+extern const ConvolutionAlgorithm kDirectConvolution;
+/// As one such product for each phase of the stride.
+extern const ConvolutionAlgorithm kTransposedConvolution;
+/// For one input and one output channel in each group.
+extern const ConvolutionAlgorithm kDepthwiseConvolution;
+
+}  // namespace tenon::cpu

@@ -1,0 +1,256 @@
+// Convolutions as matrix products. With the channels last and the padding in place, the inputs of
+// one output pixel are a few contiguous pieces at fixed offsets, so nothing is unfolded.
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "cpu/kernels/gemm.hpp"
+#include "cpu/ops/convolution.hpp"
+
+namespace tenon::cpu {
+namespace {
+
+struct Margins {
+  int64_t before = 0;
+  int64_t after = 0;
+};
+
+/// The image with its channels last, inside a border of zeros.
+Tensor padded_image(Binder& binder, const Tensor& image, Margins y, Margins x) {
+  const Order order = channels_last_order(4);
+  if (y.before + y.after + x.before + x.after == 0) {
+    return binder.arranged(image, order);
+  }
+  const int64_t channels = image.dims[1];
+  const int64_t height = image.dims[2];
+  const int64_t width = image.dims[3];
+  const Dims dims{image.dims[0], channels, y.before + height + y.after, x.before + width + x.after};
+  const Tensor padded = binder.temporary(image.dtype, dims, order);
+  binder.copy(image, padded.sliced(2, y.before, height).sliced(3, x.before, width));
+  binder.step("pad", 0, [=, address = padded.address](const Frame& frame) {
+    const int64_t line_size = dims[3] * channels;
+    for (int64_t index = 0; index < dims[0] * dims[2]; ++index) {
+      float* line = frame.data(address) + index * line_size;
+      const int64_t row = index % dims[2] - y.before;
+      if (row < 0 || row >= height) {
+        std::fill_n(line, line_size, 0.0F);
+      } else {
+        std::fill_n(line, x.before * channels, 0.0F);
+        std::fill_n(line + (x.before + width) * channels, x.after * channels, 0.0F);
+      }
+    }
+  });
+  return padded;
+}
+
+/// The same product for each group, from `input` to the outputs that start at `output_offset`.
+struct GroupProducts {
+  Product shape;
+  std::vector<int64_t> pieces;
+  Address input;
+  int64_t output_offset = 0;
+  int64_t weight_offset = 0;
+};
+
+void add_products(Binder& binder, const char* name, const Convolution& convolution,
+                  PackedWeights weights, GroupProducts products) {
+  const Machine& machine = binder.machine();
+  const int64_t groups = convolution.groups;
+  const int64_t group_inputs = convolution.input_channels() / groups;
+  const int64_t group_weights =
+      packed_size(machine.isa, products.shape.depth, products.shape.columns);
+  const int64_t flops = groups * products.shape.flops();
+  binder.step(name, flops,
+              [=, &machine, finish = convolution.finish,
+               products = std::move(products)](const Frame& frame) {
+                const bool splits_each = groups < 2 * machine.pool.size();
+                frame.parallel(groups, splits_each ? 0 : products.shape.cost(),
+                               [&](int64_t begin, int64_t end, int /*worker*/) {
+                                 Product product = products.shape;
+                                 product.a_pieces = products.pieces;
+                                 for (int64_t group = begin; group < end; ++group) {
+                                   product.a = frame.data(products.input) + group * group_inputs;
+                                   product.b = weights.at(frame) + products.weight_offset +
+                                               group * group_weights;
+                                   product.output = finish.at(frame).moved(products.output_offset,
+                                                                           group * product.columns);
+                                   (splits_each ? multiply : multiply_here)(machine, product);
+                                 }
+                               });
+              });
+}
+
+// ---- Conv ----
+
+int64_t direct_group_size(Isa isa, const Filter& filter) {
+  return packed_size(isa, filter.window.taps() * filter.group_inputs, filter.group_outputs);
+}
+
+int64_t direct_size(Isa isa, const Filter& filter) {
+  return filter.groups * direct_group_size(isa, filter);
+}
+
+/// From [outputs, inputs, taps] to a matrix for each group, with a row for each tap and input.
+void pack_direct(const Machine& machine, const Filter& filter, const float* weights, float* to) {
+  const int64_t taps = filter.window.taps();
+  const int64_t inputs = filter.group_inputs;
+  const int64_t outputs = filter.group_outputs;
+  machine.pool.parallel(filter.groups * taps, inputs * outputs,
+                        [&](int64_t begin, int64_t end, int /*worker*/) {
+                          for (int64_t index = begin; index < end; ++index) {
+                            const int64_t group = index / taps;
+                            const int64_t tap = index % taps;
+                            const MatrixView part{weights + group * outputs * inputs * taps + tap,
+                                                  inputs, outputs, taps, inputs * taps};
+                            pack_rows(machine.isa, part, tap * inputs, taps * inputs,
+                                      to + group * direct_group_size(machine.isa, filter));
+                          }
+                        });
+}
+
+Margins direct_margins(const WindowAxis& axis) {
+  return {axis.pad_begin,
+          std::max<int64_t>(axis.start(axis.output - 1) + axis.extent() - axis.input, 0)};
+}
+
+void bind_direct(Binder& binder, const Convolution& convolution, PackedWeights weights) {
+  const auto& [y, x] = convolution.window;
+  const Tensor input =
+      padded_image(binder, convolution.input, direct_margins(y), direct_margins(x));
+  const int64_t line = input.strides[2];
+  const int64_t pixel = input.strides[3];
+  const int64_t groups = convolution.groups;
+
+  GroupProducts products{.input = input.address};
+  products.shape = {
+      .rows = convolution.images() * y.output * x.output,
+      .columns = convolution.output_channels() / groups,
+      .depth = convolution.window.taps() * convolution.input_channels() / groups,
+      .a_rows = {{y.output, x.output}, {input.strides[0], y.stride * line, x.stride * pixel}},
+      .c_rows = convolution.output_channels(),
+  };
+  const bool lines_are_contiguous = groups == 1 && x.dilation == 1;
+  for (int64_t row = 0; row < y.taps; ++row) {
+    for (int64_t column = 0; column < (lines_are_contiguous ? 1 : x.taps); ++column) {
+      products.pieces.push_back(row * y.dilation * line + column * x.dilation * pixel);
+    }
+  }
+  const char* name = convolution.window.taps() == 1 ? "conv_pointwise" : "conv_direct";
+  add_products(binder, name, convolution, weights, std::move(products));
+}
+
+// ---- ConvTranspose ----
+
+/// Before cropping, input i and tap t meet at output i * stride + t * dilation. The outputs with
+/// one remainder modulo the stride therefore see an ordinary convolution, with some of the taps.
+struct Phase {
+  int64_t first_tap;
+  int64_t tap_step;
+  int64_t tap_count;
+
+  Phase(const WindowAxis& axis, int64_t remainder)
+      : first_tap(0), tap_step(axis.stride / std::gcd(axis.stride, axis.dilation)) {
+    while (first_tap < axis.taps && first_tap * axis.dilation % axis.stride != remainder) {
+      ++first_tap;
+    }
+    tap_count = ceil_div(axis.taps - first_tap, tap_step);
+  }
+
+  int64_t tap(int64_t index) const { return first_tap + index * tap_step; }
+};
+
+/// Weights are packed by phase, and a phase is known by its first tap.
+int64_t taps_in_earlier_phases(const WindowAxis& axis, const Phase& phase) {
+  const int64_t first = std::min(phase.first_tap, phase.tap_step);
+  return first * (axis.taps / phase.tap_step) + std::min(first, axis.taps % phase.tap_step);
+}
+
+int64_t phase_weight_offset(Isa isa, const Filter& filter, const Phase& y, const Phase& x) {
+  const int64_t taps = taps_in_earlier_phases(filter.window.y, y) * filter.window.x.taps +
+                       y.tap_count * taps_in_earlier_phases(filter.window.x, x);
+  return filter.groups * packed_size(isa, taps * filter.group_inputs, filter.group_outputs);
+}
+
+/// From [inputs, outputs, taps] to a matrix for each phase and group.
+void pack_transposed(const Machine& machine, const Filter& filter, const float* weights,
+                     float* to) {
+  const auto& [y_axis, x_axis] = filter.window;
+  const int64_t taps = filter.window.taps();
+  const int64_t inputs = filter.group_inputs;
+  const int64_t outputs = filter.group_outputs;
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    const int64_t row = tap / x_axis.taps;
+    const int64_t column = tap % x_axis.taps;
+    const Phase y(y_axis, row * y_axis.dilation % y_axis.stride);
+    const Phase x(x_axis, column * x_axis.dilation % x_axis.stride);
+    const int64_t depth = y.tap_count * x.tap_count * inputs;
+    const int64_t place = row / y.tap_step * x.tap_count + column / x.tap_step;
+    float* matrix = to + phase_weight_offset(machine.isa, filter, y, x);
+    for (int64_t group = 0; group < filter.groups; ++group) {
+      const MatrixView part{weights + group * inputs * outputs * taps + tap, inputs, outputs,
+                            outputs * taps, taps};
+      pack_rows(machine.isa, part, place * inputs, depth,
+                matrix + group * packed_size(machine.isa, depth, outputs));
+    }
+  }
+}
+
+Margins transposed_margins(const WindowAxis& axis) {
+  const int64_t last_input = (axis.output - 1 + axis.pad_begin) / axis.stride;
+  return {std::max<int64_t>((axis.extent() - 1 - axis.pad_begin) / axis.stride, 0),
+          std::max<int64_t>(last_input + 1 - axis.input, 0)};
+}
+
+void bind_transposed(Binder& binder, const Convolution& convolution, PackedWeights weights) {
+  const WindowAxis& y = convolution.window.y;
+  const WindowAxis& x = convolution.window.x;
+  const Margins y_margins = transposed_margins(y);
+  const Margins x_margins = transposed_margins(x);
+  const Tensor input = padded_image(binder, convolution.input, y_margins, x_margins);
+  const Dims& output_strides = convolution.finish.output.strides;
+  const Filter filter{convolution.window, convolution.groups,
+                      convolution.input_channels() / convolution.groups,
+                      convolution.output_channels() / convolution.groups};
+  const auto source = [](const WindowAxis& axis, int64_t position, int64_t tap) {
+    return (position + axis.pad_begin - tap * axis.dilation) / axis.stride;
+  };
+
+  for (int64_t top = 0; top < std::min(y.stride, y.output); ++top) {
+    for (int64_t left = 0; left < std::min(x.stride, x.output); ++left) {
+      const Phase rows(y, (top + y.pad_begin) % y.stride);
+      const Phase columns(x, (left + x.pad_begin) % x.stride);
+      const std::array sizes{ceil_div(y.output - top, y.stride),
+                             ceil_div(x.output - left, x.stride)};
+      GroupProducts products{
+          .input = input.address,
+          .output_offset = top * output_strides[2] + left * output_strides[3],
+          .weight_offset = phase_weight_offset(binder.isa(), filter, rows, columns)};
+      products.shape = {
+          .rows = convolution.images() * sizes[0] * sizes[1],
+          .columns = filter.group_outputs,
+          .depth = rows.tap_count * columns.tap_count * filter.group_inputs,
+          .a_rows = {sizes, {input.strides[0], input.strides[2], input.strides[3]}},
+          .c_rows = {sizes,
+                     {output_strides[0], y.stride * output_strides[2],
+                      x.stride * output_strides[3]}},
+      };
+      for (int64_t row = 0; row < rows.tap_count; ++row) {
+        for (int64_t column = 0; column < columns.tap_count; ++column) {
+          products.pieces.push_back(
+              (y_margins.before + source(y, top, rows.tap(row))) * input.strides[2] +
+              (x_margins.before + source(x, left, columns.tap(column))) * input.strides[3]);
+        }
+      }
+      add_products(binder, "conv_transposed", convolution, weights, std::move(products));
+    }
+  }
+}
+
+}  // namespace
+
+const ConvolutionAlgorithm kDirectConvolution{"direct", true, direct_size, pack_direct,
+                                              bind_direct};
+const ConvolutionAlgorithm kTransposedConvolution{"transposed", true, direct_size, pack_transposed,
+                                                  bind_transposed};
+
+}  // namespace tenon::cpu

@@ -1,0 +1,111 @@
+// The sliding and the global pools.
+#include "cpu/kernels/pooling.hpp"
+
+#include "cpu/ops/window.hpp"
+
+namespace tenon::cpu {
+namespace {
+
+/// How many taps an average is taken over. What overhangs the padding never counts.
+int64_t counted_taps(const WindowAxis& axis, int64_t position, bool counts_padding) {
+  return counts_padding ? axis.taps_before(axis.input + axis.pad_end - axis.start(position))
+                        : axis.end_tap(position) - axis.first_tap(position);
+}
+
+Kernel compile_sliding_pool(Compiler& compiler, Node node) {
+  const bool averages = node.is("AveragePool");
+  const bool counts_padding = averages && node.integer("count_include_pad") != 0;
+  const PoolingKernels& kernels = pooling_kernels(compiler.isa());
+  const PoolingKernels::Pool pool = averages ? kernels.sum : kernels.maximum;
+
+  return [=, attributes = WindowAttributes(node)](Binder& binder) {
+    const Dims dims = binder.dims(node.output());
+    const Window window =
+        attributes.over(binder.dims(node.input(0)), node.integers("kernel_shape"), dims);
+    const Tensor input = image_input(binder, node.input(0));
+    const Address output = binder.output(node.output(), channels_last_order(dims.size())).address;
+    const int64_t channels = dims[1];
+
+    const auto pool_range = [=](const Frame& frame, int64_t begin, int64_t end) {
+      const auto& [y, x] = window;
+      for (int64_t line = begin / x.output; line * x.output < end; ++line) {
+        const int64_t row = line % y.output;
+        const float* top = frame.data(input) + line / y.output * input.strides[0] +
+                           (y.start(row) + y.first_tap(row) * y.dilation) * input.strides[2];
+        const int64_t rows = y.end_tap(row) - y.first_tap(row);
+        const int64_t last = std::min(end - line * x.output, x.output);
+        for (int64_t column = std::max<int64_t>(begin - line * x.output, 0); column < last;
+             ++column) {
+          const int64_t first_tap = x.first_tap(column);
+          const PixelRectangle pixels{top + (x.start(column) + first_tap * x.dilation) * channels,
+                                      rows,
+                                      y.dilation * input.strides[2],
+                                      x.end_tap(column) - first_tap,
+                                      x.dilation * channels,
+                                      channels};
+          const int64_t divisor = averages ? counted_taps(y, row, counts_padding) *
+                                                 counted_taps(x, column, counts_padding)
+                                           : 1;
+          pool(pixels, 1.0F / std::max<int64_t>(divisor, 1),
+               frame.data(output) + (line * x.output + column) * channels);
+        }
+      }
+    };
+    binder.step(averages ? "average_pool" : "max_pool", dims.product() * window.taps(),
+                [=](const Frame& frame) {
+                  frame.parallel(dims.product() / channels, channels * window.taps(),
+                                 [&](int64_t begin, int64_t end, int /*worker*/) {
+                                   pool_range(frame, begin, end);
+                                 });
+                });
+  };
+}
+
+/// Pools bands of pixels, and then the bands: memory is read in order, by the thread that wrote it,
+/// and long sums stay accurate.
+Kernel compile_global_pool(Compiler& compiler, Node node) {
+  const bool averages = node.is("GlobalAveragePool");
+  const PoolingKernels& kernels = pooling_kernels(compiler.isa());
+  const PoolingKernels::Pool pool = averages ? kernels.sum : kernels.maximum;
+
+  return [=](Binder& binder) {
+    constexpr int64_t kBandPixels = 64;
+    const Dims dims = binder.dims(node.input(0));
+    const Address input = binder.input(node.input(0), channels_last_order(dims.size())).address;
+    const Address output = binder.output(node.output()).address;
+    const int64_t channels = dims[1];
+    const int64_t pixels = dims.product(2, dims.size());
+    const int64_t bands = ceil_div(pixels, kBandPixels);
+    const Address partial = binder.temporary(DType::kFloat32, {dims[0], bands, channels}).address;
+
+    binder.step("global_pool", dims.product(), [=](const Frame& frame) {
+      frame.parallel(
+          dims[0] * bands, kBandPixels * channels, [&](int64_t begin, int64_t end, int /*worker*/) {
+            for (int64_t band = begin; band < end; ++band) {
+              const int64_t first = band % bands * kBandPixels;
+              const float* start = frame.data(input) + (band / bands * pixels + first) * channels;
+              pool({start, 1, 0, std::min(kBandPixels, pixels - first), channels, channels}, 1,
+                   frame.data(partial) + band * channels);
+            }
+          });
+      for (int64_t image = 0; image < dims[0]; ++image) {
+        pool({frame.data(partial) + image * bands * channels, 1, 0, bands, channels, channels},
+             averages ? 1.0F / pixels : 1, frame.data(output) + image * channels);
+      }
+    });
+  };
+}
+
+Refusal claim_max_pool(Node node) {
+  return node.output(1) ? "the indices are not computed" : WindowAttributes::claim(node);
+}
+
+const Family kPools{
+    {"AveragePool", WindowAttributes::claim, compile_sliding_pool},
+    {"GlobalAveragePool", claim_floats, compile_global_pool},
+    {"GlobalMaxPool", claim_floats, compile_global_pool},
+    {"MaxPool", claim_max_pool, compile_sliding_pool},
+};
+
+}  // namespace
+}  // namespace tenon::cpu
