@@ -21,12 +21,14 @@ class CpuBackend : public plugin::Backend {
         {"isa", TENON_OPTION_CHOICE, "auto",
          "The instruction set; auto is the best that the processor has",
          "auto|avx512|avx2|neon|portable"},
+        {"winograd", TENON_OPTION_BOOL, "true",
+         "Faster 3x3 convolutions, whose weights take up to four times the memory"},
     };
   }
 
   CpuBackend(plugin::Context context, const plugin::Settings& settings)
       : context_(context),
-        machine_{choose_isa(settings.text("isa")), level2_cache_bytes(),
+        machine_{choose_isa(settings.text("isa")), level2_cache_bytes(), settings.flag("winograd"),
                  ThreadPool(settings.count("threads"))} {}
 
   std::vector<plugin::Device> devices() const override {

@@ -20,7 +20,7 @@ class ConvolutionKernel {
     const Operand weights = node.input(1);
     if (weights.is_constant()) {
       const Filter filter = filter_of(weights.dims());
-      algorithm_ = &choose(filter);
+      algorithm_ = &choose_for_constants(compiler.machine(), filter);
       packed_ = compiler.pack(
           weights, form_of(filter), algorithm_->packed_size(compiler.isa(), filter),
           [&](const TensorView& constant, float* to) {
@@ -77,6 +77,22 @@ class ConvolutionKernel {
       return kDepthwiseConvolution;
     }
     return kDirectConvolution;
+  }
+
+  const ConvolutionAlgorithm& choose_for_constants(const Machine& machine,
+                                                   const Filter& filter) const {
+    const ConvolutionAlgorithm* winograd = nullptr;
+    if (machine.allows_winograd && !transposed_) {
+      constexpr int64_t kCommonSide = 32;
+      winograd = choose_winograd(machine.isa, filter, expected_size(0, 1),
+                                 expected_size(2, kCommonSide), expected_size(3, kCommonSide));
+    }
+    return winograd != nullptr ? *winograd : choose(filter);
+  }
+
+  int64_t expected_size(size_t axis, int64_t otherwise) const {
+    const std::span<const int64_t> typical = node_.output().typical_dims();
+    return axis < typical.size() && typical[axis] > 0 ? typical[axis] : otherwise;
   }
 
   std::string form_of(const Filter& filter) const {

@@ -51,4 +51,9 @@ extern const ConvolutionAlgorithm kTransposedConvolution;
 /// For one input and one output channel in each group.
 extern const ConvolutionAlgorithm kDepthwiseConvolution;
 
+/// The form of Winograd's method that should be fastest for an output of this size, or null if the
+/// direct method should be. Its `pack` allocates, so it serves constant weights only.
+const ConvolutionAlgorithm* choose_winograd(Isa isa, const Filter& filter, int64_t images,
+                                            int64_t height, int64_t width);
+
 }  // namespace tenon::cpu

@@ -1,6 +1,7 @@
 // The sliding and the global pools.
 #include "cpu/kernels/pooling.hpp"
 
+#include "cpu/engine/compiler.hpp"
 #include "cpu/ops/window.hpp"
 
 namespace tenon::cpu {
