@@ -1,7 +1,5 @@
 #include "ops/support/indexing.hpp"
 
-#include <algorithm>
-
 namespace tenon {
 
 int64_t normalize_axis(int64_t axis, int64_t rank) {
@@ -10,9 +8,11 @@ int64_t normalize_axis(int64_t axis, int64_t rank) {
 }
 
 Ints normalize_axes(Ints axes, int64_t rank) {
-  for (auto axis = axes.begin(); axis != axes.end(); ++axis) {
-    *axis = normalize_axis(*axis, rank);
-    require(std::find(axes.begin(), axis, *axis) == axis, "axis {} is given twice", *axis);
+  std::vector<bool> seen(rank, false);
+  for (int64_t& axis : axes) {
+    axis = normalize_axis(axis, rank);
+    require(!seen[axis], "axis {} is given twice", axis);
+    seen[axis] = true;
   }
   return axes;
 }
