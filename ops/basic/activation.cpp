@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "ops/basic/arithmetic.hpp"
 #include "ops/basic/elementwise.hpp"
 #include "ops/basic/operators.hpp"
 #include "ops/support/building.hpp"
@@ -161,6 +162,10 @@ Values decompose_relu(Builder& builder, const Node& node) {
   return {with_scalar(builder, "Max", node.input(0), 0)};
 }
 
+constexpr auto kPrelu = []<class T>(T x, T slope) {
+  return x >= T{0} ? x : arithmetic::kMultiply(x, slope);
+};
+
 void prelu_shapes(Inference& node) {
   require_broadcasts_to(node, 1, node.shape(0));
   node.set_shape(0, node.shape(0));
@@ -194,6 +199,7 @@ void add_activation_operators(OperatorSet& operators) {
       .inputs = {2},
       .types = same_types(Types::kNumeric),
       .shapes = prelu_shapes,
+      .kernel = binary_kernel(kPrelu),
       .decompose = decompose_prelu,
   });
 }

@@ -90,11 +90,14 @@ void tile_kernel(const Call& call) {
   broadcast_into(input.reshaped(spaced), call.output().reshaped(expanded));
 }
 
-Dim block_size(const Inference& node) {
-  require_rank(node, 0, 4);
+void check_block_size(Inference& node) {
   const int64_t block = node.attributes().integer("blocksize");
   require(block > 0, "blocksize is {}, but must be positive", block);
-  return block;
+}
+
+Dim block_size(const Inference& node) {
+  require_rank(node, 0, 4);
+  return node.attributes().integer("blocksize");
 }
 
 Dim whole_blocks(const Dim& size, const Dim& block) {
@@ -224,12 +227,14 @@ void add_layout_operators(OperatorSet& operators) {
       .name = "DepthToSpace",
       .attributes = {required_attribute<int64_t>("blocksize"),
                      {"mode", std::string("DCR"), {"DCR", "CRD"}}},
+      .types = check_block_size,
       .shapes = depth_to_space_shapes,
       .decompose = decompose_depth_to_space,
   });
   operators.add({
       .name = "SpaceToDepth",
       .attributes = {required_attribute<int64_t>("blocksize")},
+      .types = check_block_size,
       .shapes = space_to_depth_shapes,
       .decompose = decompose_space_to_depth,
   });

@@ -85,6 +85,7 @@ void add_shaped_cases(std::vector<Case>& cases, const Tensor& x) {
   for (const int64_t axis : {-1, 0, 2, 3}) {
     cases.push_back({"Flatten", {x}, {integer("axis", axis)}});
   }
+  cases.push_back({"PRelu", {x, ramp({5})}});
   cases.push_back({"Identity", {x}});
   cases.push_back({"Squeeze", {x, list({-2})}});
   cases.push_back({"Unsqueeze", {x, list({-1, 1})}});
@@ -113,7 +114,6 @@ std::vector<Case> cases_without_kernels() {
       {"DepthToSpace", {image}, {integer("blocksize", 2)}},
       {"EyeLike", {ramp({3, 4})}},
       {"Mean", {image, image, image}},
-      {"PRelu", {image, ramp({2})}},
       {"SpaceToDepth", {image}, {integer("blocksize", 2)}},
       {"Sum", {image, image, image}},
   };

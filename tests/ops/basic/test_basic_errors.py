@@ -16,7 +16,6 @@ BAD_NODES = [
     (Node("BitShift", [1], [1], direction="LEFT"), "unsigned"),
     (Node("BitCast", X, to=7, opset=26), "differ in width"),
     (Node("Cast", X, to=14), "14|complex"),
-    (Node("Clip", X, ramp(2)), "must have one element"),
     (Node("PRelu", ramp(4), X), "must broadcast to"),
     (Node("ReduceSum", X, [3]), "axis 3 is out of range for rank 3"),
     (Node("ReduceSum", X, [2, -1]), "axis 2 is given twice"),
@@ -50,7 +49,6 @@ BAD_NODES = [
     (Node("Pad", ramp(3), [-2, -2]), "cannot be negative"),
     (Node("Pad", ramp(0), [1, 1], mode="edge"), "no elements to pad with"),
     (Node("Pad", ramp(3), [INT64_MAX, INT64_MAX]), "overflows"),
-    (Node("DepthToSpace", ramp(1, 6, 2, 2), blocksize=2), "6 does not divide into blocks of 4"),
     (Node("SpaceToDepth", ramp(1, 1, 2, 2), blocksize=0), "must be positive"),
     (Node("Range", 0, 5, 0), "delta is 0"),
     (Node("Range", 0.0, np.inf, 1.0), "inf elements"),
@@ -78,3 +76,19 @@ def test_bad_node(node, message):
     for mode in MODES:
         with pytest.raises(TenonError, match=message):
             node.run(mode)
+
+
+@pytest.mark.parametrize(
+    ("node", "message"),
+    [
+        (Node("Clip", X, ramp(2)), "must have one element"),
+        (Node("DepthToSpace", ramp(1, 6, 2, 2), blocksize=2), "does not divide into blocks of 4"),
+    ],
+    ids=repr,
+)
+def test_bad_shape_of_a_decomposed_node(node, message):
+    """Its own rule speaks at load; later, the rule of one of its pieces does."""
+    with pytest.raises(TenonError, match=message):
+        node.run("constant")
+    with pytest.raises(TenonError, match="cannot reshape"):
+        node.run("symbolic")
