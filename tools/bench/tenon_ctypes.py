@@ -228,6 +228,10 @@ class Session(_Owned):
         finally:
             self.set_profiling(False)
 
+    def cancel(self) -> None:
+        """Ends the run in progress on another thread."""
+        _function("session_cancel")(self.handle)
+
     def set_profiling(self, enabled: bool) -> None:
         _function("session_set_profiling")(self.handle, c.c_int32(enabled))
 

@@ -1,0 +1,7 @@
+/* Both C headers must stay valid C99. */
+#include "tenon/plugin.h"
+#include "tenon/tenon.h"
+
+const char* version_from_c(void) {
+  return tenon_version();
+}
