@@ -221,20 +221,15 @@ void gather_slices(Binder& binder, const Tensor& from, LineLayout layout, const 
   const auto fixed_copy =
       with_bits_of_width(bytes, [](auto bits) { return copy_picked<sizeof(bits)>; });
   const auto copy = fixed_copy != nullptr ? fixed_copy : copy_picked<0>;
-  binder.step("gather", 0,
-              [=, x = from.address, table = picks.address, y = to.address](const Frame& frame) {
-                frame.parallel(
-                    layout.outer * count, 2 * layout.inner, [&](int64_t begin, int64_t end, int) {
-                      while (begin < end) {
-                        const int64_t first = begin % count;
-                        const int64_t run = std::min(count - first, end - begin);
-                        copy(frame.data<std::byte>(x) + begin / count * layout.length * bytes,
-                             frame.data<int64_t>(table) + first, run, bytes,
-                             frame.data<std::byte>(y) + begin * bytes);
-                        begin += run;
-                      }
-                    });
-              });
+  const Address x = from.address;
+  const Address y = to.address;
+  binder.step("gather", 0, [=, table = picks.address](const Frame& frame) {
+    layout.parallel_slices(frame, count, [&](int64_t outer, int64_t first, int64_t run) {
+      copy(frame.data<std::byte>(x) + outer * layout.length * bytes,
+           frame.data<int64_t>(table) + first, run, bytes,
+           frame.data<std::byte>(y) + (outer * count + first) * bytes);
+    });
+  });
 }
 
 }  // namespace tenon::cpu

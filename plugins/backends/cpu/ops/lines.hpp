@@ -47,6 +47,20 @@ struct LineLayout {
       }
     });
   }
+
+  /// For a result whose lines have `count` elements: calls `body(o, first, run)` on runs of
+  /// positions along them, on all threads.
+  template <class Body>
+  void parallel_slices(const Frame& frame, int64_t count, const Body& body) const {
+    frame.parallel(outer * count, 2 * inner, [&](int64_t begin, int64_t end, int) {
+      while (begin < end) {
+        const int64_t first = begin % count;
+        const int64_t run = std::min(count - first, end - begin);
+        body(begin / count, first, run);
+        begin += run;
+      }
+    });
+  }
 };
 
 /// An input that is dense, in an order that makes lines of the chosen axes.

@@ -1,4 +1,6 @@
 // Operators that move blocks of elements. Each is a view, or a few strided copies.
+#include "cpu/ops/movement.hpp"
+
 #include <string>
 
 #include "cpu/ops/generate.hpp"
@@ -6,6 +8,15 @@
 #include "cpu/ops/shape_operands.hpp"
 
 namespace tenon::cpu {
+
+Order order_to_grow(const Tensor& input) {
+  const Order channels_last = channels_last_order(input.rank());
+  const Order order = input.order();
+  const Tensor compact = Tensor::dense(input.dtype, input.dims, order, input.address);
+  const bool is_channels_last = !compact.is_plain() && compact.is_dense(channels_last);
+  return is_channels_last ? channels_last : plain_order(input.rank());
+}
+
 namespace {
 
 Kernel compile_slice(Compiler& /*compiler*/, Node node) {
@@ -44,16 +55,6 @@ Kernel compile_expand(Compiler& /*compiler*/, Node node) {
     const Tensor input = binder.input(node.input(0));
     binder.alias(node.output(), input.broadcast_to(binder.dims(node.output())));
   };
-}
-
-/// The order of an input that is to grow. An axis of size 1 may stand anywhere in that, so this
-/// settles on one of the two layouts that kernels ask for.
-Order order_to_grow(const Tensor& input) {
-  const Order channels_last = channels_last_order(input.rank());
-  const Order order = input.order();
-  const Tensor compact = Tensor::dense(input.dtype, input.dims, order, input.address);
-  const bool is_channels_last = !compact.is_plain() && compact.is_dense(channels_last);
-  return is_channels_last ? channels_last : plain_order(input.rank());
 }
 
 Kernel compile_concat(Compiler& /*compiler*/, Node node) {
