@@ -14,6 +14,11 @@ Compiler::Compiler(const plugin::Partition& partition, const Machine& machine,
       taken_(partition.nodes().size()) {
   schedule_.inputs = partition.inputs();
   schedule_.operands.resize(partition.operands().size());
+  for (const Operand operand : partition.operands()) {
+    if (operand.is_constant()) {
+      constant_bytes_ += round_up(byte_count(operand.dtype(), element_count(operand.dims())), 64);
+    }
+  }
   for (size_t index = 0; index < partition.outputs().size(); ++index) {
     schedule_.operands[partition.outputs()[index].index()].output_index = static_cast<int>(index);
   }
@@ -100,7 +105,18 @@ void Compiler::keep_constant(Operand constant) {
 }
 
 std::byte* Compiler::allocate_bytes(size_t bytes) {
-  return schedule_.weights.emplace_back(context_.allocate(std::max<size_t>(bytes, 1))).get();
+  // Weights share a few large blocks, since those get huge pages.
+  const int64_t size = round_up(std::max<int64_t>(bytes, 1), 64);
+  if (size > std::ssize(free_memory_)) {
+    const int64_t block =
+        std::max({size, constant_bytes_ - allocated_bytes_, allocated_bytes_ / 4});
+    free_memory_ = {schedule_.weights.emplace_back(context_.allocate(block)).get(),
+                    static_cast<size_t>(block)};
+  }
+  std::byte* memory = free_memory_.data();
+  free_memory_ = free_memory_.subspan(size);
+  allocated_bytes_ += size;
+  return memory;
 }
 
 std::optional<Node> Compiler::sole_reader(Operand operand) const {

@@ -64,6 +64,9 @@ class Compiler {
   std::vector<std::vector<size_t>> readers_;  // of each operand, once for each use
   std::vector<bool> taken_;                   // by node
   std::map<std::pair<size_t, std::string>, void*> packed_;
+  int64_t constant_bytes_ = 0;
+  int64_t allocated_bytes_ = 0;
+  std::span<std::byte> free_memory_;
 
   // Of the kernel being compiled.
   std::vector<size_t> members_;
