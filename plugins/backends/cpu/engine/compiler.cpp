@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cpu/engine/tensor.hpp"
+
 namespace tenon::cpu {
 
 Compiler::Compiler(const plugin::Partition& partition, const Machine& machine,
