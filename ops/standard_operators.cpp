@@ -2,6 +2,7 @@
 #include "ops/basic/operators.hpp"
 #include "ops/flow/operators.hpp"
 #include "ops/nn/operators.hpp"
+#include "ops/rewrites/dims_operator.hpp"
 
 namespace tenon {
 
@@ -9,6 +10,7 @@ void add_standard_operators(OperatorSet& operators) {
   add_basic_operators(operators);
   add_flow_operators(operators);
   add_nn_operators(operators);
+  add_rewrite_operators(operators);
 }
 
 }  // namespace tenon

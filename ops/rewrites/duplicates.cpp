@@ -1,0 +1,82 @@
+#include "ops/rewrites/duplicates.hpp"
+
+#include <map>
+#include <type_traits>
+
+namespace tenon {
+namespace {
+
+/// Bytes that are equal only for equal nodes: every part of varying length follows its length.
+class Signature {
+ public:
+  explicit Signature(const Node& node) {
+    add(reinterpret_cast<uintptr_t>(node.op));
+    add(node.outputs.size());
+    add(node.inputs);
+    std::map<std::string, const AttributeValue*> sorted;
+    for (const Attribute& attribute : node.attributes) {
+      sorted.emplace(attribute.name, &attribute.value);
+    }
+    for (const auto& [name, value] : sorted) {
+      add(name);
+      std::visit([this](const auto& held) { add(held); }, *value);
+    }
+  }
+
+  std::string take() { return std::move(bytes_); }
+
+ private:
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  void add(T number) {
+    bytes_.append(reinterpret_cast<const char*>(&number), sizeof number);
+  }
+
+  template <class T>
+  void add(const std::vector<T>& list) {
+    add(list.size());
+    for (const T& item : list) {
+      add(item);
+    }
+  }
+
+  void add(std::string_view text) {
+    add(text.size());
+    bytes_ += text;
+  }
+
+  /// The symbols in an attribute all have names.
+  void add(const Dim& dim) { add(to_string(dim)); }
+
+  void add(const Tensor& tensor) {
+    add(static_cast<int>(tensor.dtype()));
+    add(tensor.dims());
+    add(std::string_view(reinterpret_cast<const char*>(tensor.data()), tensor.bytes()));
+  }
+
+  /// Exporters repeat small constants, so those count by their elements.
+  void add(const Value* input) {
+    const bool by_elements = input != nullptr && input->constant && input->constant->is_small();
+    add(by_elements);
+    if (by_elements) {
+      add(input->constant->load());
+    } else {
+      add(reinterpret_cast<uintptr_t>(input));
+    }
+  }
+
+  std::string bytes_;
+};
+
+}  // namespace
+
+const Node* Duplicates::find_or_add(const Node& node) {
+  const Value*& known = seen_[Signature(node).take()];
+  if (known != nullptr && known->producer != nullptr) {
+    return known->producer;
+  }
+  known = node.output();
+  return nullptr;
+}
+
+}  // namespace tenon
