@@ -1,0 +1,153 @@
+"""Describes small graphs in a line or two, and compares `cpu` with `reference` on them.
+
+    case("Slice", real(4, 9), fixed([1]), fixed([8]), fixed([1]))
+
+Arrays become graph inputs, `fixed(...)` ones become weights, and None leaves an input out.
+"""
+
+import contextlib
+import functools
+import itertools
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+import pytest
+
+from support.onnx_models import make_model, tensor
+from tenon_ctypes import Model, Runtime, Session, TenonError
+
+OPSET = 24
+EDGE_VALUES = np.array(
+    [np.nan, np.inf, -np.inf, 0.0, -0.0, 0.5, -0.5, 1, -1, 1.5, 2.5, -2.5, 1e-20, -1e-20, 1e-40]
+    + [20, -20, 88, -88, 100, -110, 5e4, -3e5, 2.0**23 + 1, 1e30, -1e30],
+    np.float32,
+)
+
+_arrays_made = itertools.count()
+
+
+def _generator(shape):
+    return np.random.default_rng(zlib.crc32(repr((shape, next(_arrays_made))).encode()))
+
+
+def real(*shape, scale=1.0):
+    return np.asarray(_generator(shape).standard_normal(shape) * scale, np.float32)
+
+
+def whole(*shape, low=-9, high=9, dtype=np.int64):
+    return np.asarray(_generator(shape).integers(low, high, shape, endpoint=True), dtype)
+
+
+def flags(*shape):
+    return whole(*shape, low=0, high=1, dtype=bool)
+
+
+@dataclass(frozen=True)
+class Fixed:
+    array: np.ndarray
+
+
+def fixed(values, dtype=None):
+    array = np.asarray(values, dtype)
+    return Fixed(array.astype(np.float32) if array.dtype == np.float64 else array)
+
+
+@dataclass(frozen=True)
+class Graph:
+    nodes: list
+    values: dict
+    outputs: list
+
+    def feeds(self):
+        return {name: value for name, value in self.values.items() if not isinstance(value, Fixed)}
+
+    def serialise(self, known_ranks=True):
+        inputs = [
+            tensor(name, array.shape if known_ranks else None, array.dtype)
+            for name, array in self.feeds().items()
+        ]
+        outputs = [onnx.helper.make_empty_tensor_value_info(name) for name in self.outputs]
+        weights = {name: v.array for name, v in self.values.items() if isinstance(v, Fixed)}
+        return make_model(self.nodes, inputs, outputs, weights, OPSET).SerializeToString()
+
+    def after_convolutions(self):
+        """Passes each image through a Conv that changes nothing but its layout in the backend."""
+        nodes, values = [], {}
+        for name, value in self.values.items():
+            if isinstance(value, Fixed) or not _is_image(value):
+                values[name] = value
+                continue
+            channels = value.shape[1]
+            values[f"{name}_planar"] = value
+            values[f"{name}_ones"] = fixed(np.ones((channels,) + (1,) * (value.ndim - 1)))
+            inputs = [f"{name}_planar", f"{name}_ones"]
+            nodes.append(onnx.helper.make_node("Conv", inputs, [name], group=channels))
+        return Graph(nodes + self.nodes, values, self.outputs) if nodes else None
+
+
+def _is_image(array):
+    return array.dtype == np.float32 and array.ndim in (3, 4) and array.size > 0
+
+
+def one_node(op, *inputs, outputs=1, **attributes):
+    names = ["" if value is None else f"x{index}" for index, value in enumerate(inputs)]
+    values = {name: value for name, value in zip(names, inputs, strict=True) if name}
+    results = [f"y{index}" for index in range(outputs)]
+    return Graph([onnx.helper.make_node(op, names, results, **attributes)], values, results)
+
+
+def case(op, *inputs, **attributes):
+    arrays = [value.array if isinstance(value, Fixed) else value for value in inputs]
+    shapes = ["x".join(map(str, array.shape)) for array in arrays if array is not None]
+    settings = [f"{key}={value}" for key, value in attributes.items() if key != "value"]
+    name = "-".join([op, arrays[0].dtype.name, *shapes, *settings])
+    return pytest.param(one_node(op, *inputs, **attributes), id=name)
+
+
+def graph_case(name, text, outputs=("y",), **values):
+    """`text` has nodes in ONNX's text form, with a semicolon between them."""
+    nodes = [onnx.parser.parse_node(line) for line in text.split(";")]
+    return pytest.param(Graph(nodes, values, list(outputs)), id=name)
+
+
+@functools.cache
+def _runtime(backend, isa, threads):
+    settings = {"runtime.backends": backend, "runtime.fallback": False}
+    options = {"cpu.isa": isa, "cpu.threads": threads}
+    return Runtime(settings | (options if backend == "cpu" else {}))
+
+
+def run(graph, backend="cpu", isa="auto", known_ranks=True, threads=2):
+    model = Model(graph.serialise(known_ranks), runtime=_runtime(backend, isa, threads))
+    return Session(model).run(graph.feeds())
+
+
+@functools.cache
+def usable_isas():
+    usable = ["portable"]
+    for isa in ["avx512", "avx2", "neon"]:
+        with contextlib.suppress(TenonError):
+            run(one_node("Neg", np.ones(1, np.float32)), isa=isa)
+            usable.append(isa)
+    return usable
+
+
+def assert_agrees(graph, rtol=0.0, atol=0.0, any_rank=True):
+    """In each instruction set, from either layout, and with ranks that only bind reveals."""
+    expected = run(graph, "reference")
+    results = {isa: run(graph, isa=isa) for isa in usable_isas()}
+    if any_rank:
+        results["unknown ranks"] = run(graph, known_ranks=False)
+    if convolved := graph.after_convolutions():
+        results["channels last"] = run(convolved)
+    for variant, actual in results.items():
+        for name, wanted in expected.items():
+            label = f"{name} ({variant})"
+            if wanted.dtype == np.float32:
+                np.testing.assert_allclose(
+                    actual[name], wanted, rtol, atol, err_msg=label, strict=True
+                )
+            else:
+                np.testing.assert_array_equal(actual[name], wanted, label, strict=True)
