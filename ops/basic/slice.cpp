@@ -36,12 +36,14 @@ Cut cut_axis(const Dim& size, const Dim& start, const Dim& end, int64_t step) {
   require(step != 0, "a step is 0");
   constexpr int64_t kLongerThanAnyAxis = int64_t{1} << 56;
   step = std::clamp(step, -kLongerThanAnyAxis, kLongerThanAnyAxis);
-  const Dim from = max(position_of_bound(start, size), 0);
+  const Dim from = position_of_bound(start, size);
   const Dim to = position_of_bound(end, size);
   if (step > 0) {
-    return {from, ceil_div(max(min(to, size) - from, 0), step)};
+    // Subtracting before clamping lets sizes cancel: the last k of n elements are min(n, k).
+    const Dim last = min(to, size);
+    return {max(from, 0), ceil_div(max(min(last - from, last), 0), step)};
   }
-  const Dim first = min(from, size - 1);
+  const Dim first = min(max(from, 0), size - 1);
   return {first, ceil_div(max(first - max(to, -1), 0), -step)};
 }
 

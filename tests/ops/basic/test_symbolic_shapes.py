@@ -31,6 +31,7 @@ EXPECTED = {
     "y = Slice(x, zero, last32, one)": "n, t, 12",
     "y = Slice(x, rest, first, two, rest)": "n, t, 12",
     "y = Slice(x, zero, t, two)": "n, t, min(t, 12)",
+    "y = Slice(x, rest, last, one)": "n, min(t, 1), 12",
     "y = Concat<axis = 1>(x, x)": "n, 2*t, 12",
     "z = Concat<axis = 1>(x, x) y = Slice(z, t, last, one)": "n, t, 12",
     "z = Concat<axis = 1>(x, x) w, y = Split<axis = 1, num_outputs = 2>(z)": "n, t, 12",
