@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ops.basic.single_node import INT64_MAX, INT64_MIN, MODES, Node, ints, ramp
+from support.single_node import INT64_MAX, INT64_MIN, MODES, Node, ints, ramp
 from tenon_ctypes import TenonError
 
 X = ramp(2, 3, 4)

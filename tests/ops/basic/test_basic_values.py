@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from ops.basic.single_node import INT64_MAX, INT64_MIN, MODES, Node, assert_same, ints, ramp
+from support.single_node import INT64_MAX, INT64_MIN, MODES, Node, assert_same, ints, ramp
 
 X = ramp(2, 3, 4)
 EMPTY = ramp(2, 0, 4)

@@ -5,8 +5,8 @@ import numpy as np
 import onnx
 import pytest
 
-from ops.basic.single_node import run_model
 from support.onnx_models import parse_model
+from support.single_node import run_model
 
 SMALL_FLOATS = [
     np.float16,

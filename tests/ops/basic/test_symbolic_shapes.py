@@ -7,8 +7,8 @@ import numpy as np
 import onnx
 import pytest
 
-from ops.basic.single_node import INT64_MAX, INT64_MIN, ramp, run_model
 from support.onnx_models import parse_model
+from support.single_node import INT64_MAX, INT64_MIN, ramp, run_model
 
 SIZES = """
     shape = Shape(x)

@@ -41,12 +41,12 @@ class Node:
         return self.op
 
     def run(self, mode="symbolic"):
-        return list(run_model(*self._model_and_feeds(mode)).values())
+        return list(run_model(*self.model_and_feeds(mode)).values())
 
     def run_onnxruntime(self):
-        return list(onnxruntime_outputs(*self._model_and_feeds("symbolic")).values())
+        return list(onnxruntime_outputs(*self.model_and_feeds("symbolic")).values())
 
-    def _model_and_feeds(self, mode):
+    def model_and_feeds(self, mode):
         fed = {"constant": [], "constant operands": ["x0"]}.get(mode, self.arrays)
         feeds = {name: self.arrays[name] for name in fed}
         weights = {name: array for name, array in self.arrays.items() if name not in feeds}
