@@ -189,10 +189,6 @@ void Config::declare_backend(const std::string& name, const std::vector<KeySpec>
   }
 }
 
-bool Config::has_section(std::string_view section) const {
-  return sections_.contains(section);
-}
-
 void Config::set(const Setting& setting) {
   Entry& target = entry_for(setting);
   target.values = checked_values(target.spec, setting);

@@ -42,7 +42,8 @@ class Config {
 
   /// Adds a backend's section, with the keys that every backend has besides these.
   void declare_backend(const std::string& name, const std::vector<KeySpec>& keys);
-  bool has_section(std::string_view section) const;
+  bool has_section(std::string_view section) const { return sections_.contains(section); }
+  bool has_key(std::string_view key) const { return find(key) != nullptr; }
   /// Throws for an unknown key or a wrong value, naming where it was given.
   void set(const Setting& setting);
   /// Throws if this configuration, of one model, has changed what the whole runtime shares.

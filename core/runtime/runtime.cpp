@@ -47,12 +47,13 @@ bool is_chosen(const std::vector<BackendChoice>& choices, const std::string& nam
 
 Runtime::Runtime(const Options& options) : options_(options) {
   // The core's own keys come first, since they say where the backends that declare the rest are.
-  std::vector<Setting> for_backends;
+  // A key that the core lacks waits too, as it may be a backend's, put in the wrong section.
+  std::vector<Setting> remaining;
   for (const Setting& setting : gather_settings(options)) {
-    if (config_.has_section(setting.section)) {
+    if (config_.has_key(setting.section + "." + lowercase(setting.key))) {
       config_.set(setting);
     } else {
-      for_backends.push_back(setting);
+      remaining.push_back(setting);
     }
   }
   context_ = std::make_shared<tenon_context>(options.log, options.log_user,
@@ -60,7 +61,7 @@ Runtime::Runtime(const Options& options) : options_(options) {
   registry_ = std::make_unique<Registry>(config_, options, *context_);
   add_backends();
 
-  for (const Setting& setting : for_backends) {
+  for (const Setting& setting : remaining) {
     if (config_.has_section(setting.section)) {
       config_.set(setting);
       continue;
