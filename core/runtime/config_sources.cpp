@@ -64,10 +64,16 @@ std::string_view without_comment(std::string_view line) {
   return line;
 }
 
-/// PropertyTree cannot be asked where a key was, but a colon outside a string follows each one.
-std::vector<size_t> lines_of_json_keys(std::string_view text, const std::string& path) {
+/// What PropertyTree forgets about a key: it keeps no positions, and reads null as "null".
+struct JsonKey {
+  size_t line;
+  bool is_null;
+};
+
+/// Finds the keys, in order, by the colon that follows each; and blanks out `//` comments.
+std::vector<JsonKey> scan_json(std::string& text, const std::string& path) {
   constexpr int kDeepestNesting = 16;  // its parser is recursive
-  std::vector<size_t> lines;
+  std::vector<JsonKey> keys;
   size_t line = 1;
   int depth = 0;
   bool in_string = false;
@@ -79,15 +85,20 @@ std::vector<size_t> lines_of_json_keys(std::string_view text, const std::string&
       in_string = !in_string;
     } else if (in_string) {
       at += letter == '\\' ? 1 : 0;
+    } else if (text.compare(at, 2, "//") == 0) {
+      const size_t length = std::min(text.find('\n', at), text.size()) - at;
+      text.replace(at, length, length, ' ');
     } else if (letter == ':') {
-      lines.push_back(line);
+      keys.push_back({line, false});
+    } else if (letter == 'n' && !keys.empty()) {
+      keys.back().is_null = true;  // no other bare word has this letter
     } else if (letter == '}' || letter == ']') {
       --depth;
     } else if ((letter == '{' || letter == '[') && ++depth > kDeepestNesting) {
       fail(TENON_ERROR_INVALID_ARGUMENT, "{}:{}: the JSON is nested too deeply", path, line);
     }
   }
-  return lines;
+  return keys;
 }
 
 class ConfigFileReader {
@@ -102,7 +113,7 @@ class ConfigFileReader {
     }
     const std::string_view content = trim(text);
     const bool named_json = lowercase(extension_of(path_)) == "json";
-    if (content.starts_with('{') || (named_json && !content.empty())) {
+    if (content.starts_with('{') || content.starts_with("//") || (named_json && !content.empty())) {
       read_json(text);
     } else {
       read_ini(text);
@@ -150,8 +161,8 @@ class ConfigFileReader {
     }
   }
 
-  void read_json(const std::string& text) {
-    const std::vector<size_t> key_lines = lines_of_json_keys(text, path_);
+  void read_json(std::string text) {
+    const std::vector<JsonKey> scanned = scan_json(text, path_);
     pt::ptree sections;
     try {
       std::istringstream stream(text);
@@ -165,14 +176,19 @@ class ConfigFileReader {
     }
     size_t next_key = 0;
     for (const auto& [section, keys] : sections) {
-      line_ = key_lines.at(next_key++);
+      line_ = scanned.at(next_key++).line;
       section_ = lowercase(section);
       if (!keys.data().empty() || keys.count("") > 0) {
         reject(fmt::format("expected a section, with an object of keys, for '{}'", section));
       }
       for (const auto& [key, value] : keys) {
-        line_ = key_lines.at(next_key++);
-        read_json_key(key, value);
+        const JsonKey& found = scanned.at(next_key++);
+        line_ = found.line;
+        if (!found.is_null) {
+          read_json_key(key, value);
+        } else if (!value.empty()) {
+          reject(fmt::format("{}.{}: expected a list of values, got a null in it", section_, key));
+        }
       }
     }
   }

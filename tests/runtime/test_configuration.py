@@ -2,8 +2,7 @@
 
 import pytest
 
-PLAIN = "[npu]\nlabel = café #1\nlanes = 4\nturbo = true\nmode = rough\n"
-INI = PLAIN.replace("café #1", '"café #1"')
+INI = '[npu]\nlabel = "café #1"\nlanes = 4\nturbo = true\nmode = rough\n'
 JSON = '{"npu": {"label": "café #1", "lanes": 4, "turbo": true, "mode": "rough"}}'
 SPELLINGS = {
     "plain.ini": INI,
@@ -27,6 +26,7 @@ SPELLINGS = {
     "plain.json": JSON,
     "utf16.JSON": JSON.encode("utf-16"),
     "json.conf": JSON,
+    "commented.json": f'// note: "one\n{JSON} // no end of line',
 }
 
 
@@ -44,6 +44,13 @@ def delivered(bench, *arguments):
 def test_every_spelling_gives_the_same_values(bench, name):
     config = bench.write(name, SPELLINGS[name])
     assert delivered(bench, "--config", config) == ["café #1", "4", "true", "rough"]
+
+
+def test_null_leaves_a_key_unset(bench):
+    config = bench.write("a.json", '{"npu": {"label": null, "lanes": 2, "turbo": null}}')
+    assert delivered(bench, "--config", config)[:3] == ["none", "2", "false"]
+    config = bench.write("a.json", '{"npu": {"label": "null//x"}}')
+    assert delivered(bench, "--config", config)[0] == "null//x"
 
 
 def test_later_sources_win_key_by_key(bench):
