@@ -34,6 +34,7 @@ endif()
 find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # Adds every folder below the current one that has a CMakeLists.txt at the given depth.
 function(tenon_add_subdirectories pattern)

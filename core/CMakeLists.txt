@@ -12,6 +12,7 @@ endfunction()
 
 add_library(tenon_internal INTERFACE)
 target_include_directories(tenon_internal INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(tenon_internal SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(tenon_internal INTERFACE
   TENON_BUILDING_LIBRARY TENON_VERSION="${PROJECT_VERSION}" BOOST_DLL_USE_STD_FS)
 target_link_libraries(tenon_internal INTERFACE

@@ -145,6 +145,8 @@ enum Trait : unsigned {
   kNeverFolded = 1U << 4,      // backends want to see it on constants too (DequantizeLinear)
   kComputeBound = 1U << 5,     // worth a transfer to a device on its own (Conv)
   kForwards = 1U << 6,         // its output is its input, of any kind, so inference bypasses it
+  kDequantises = 1U << 7,      // these two stand around the nodes of a quantised model
+  kQuantises = 1U << 8,
 };
 
 /// Builds other nodes, and returns a value for each output of this one; or none, to give up.

@@ -4,26 +4,12 @@
 #include <set>
 
 #include "core/graph/operator.hpp"
+#include "core/runtime/from_abi.hpp"
 #include "core/runtime/host.hpp"
 #include "core/runtime/runtime.hpp"
 
 namespace tenon {
 namespace {
-
-std::string text_or_empty(const char* text) {
-  return text != nullptr ? text : "";
-}
-
-DType known_dtype(tenon_dtype number) {
-  const auto dtype = static_cast<DType>(number);
-  require(bits_of(dtype) > 0, "{} is not an element type", number);
-  return dtype;
-}
-
-Ints dims_from(int32_t rank, const int64_t* dims) {
-  require(rank >= 0, "a constant has no rank");
-  return {dims, dims + rank};
-}
 
 Type port_type(const tenon_port& port) {
   Type type{known_dtype(port.dtype), std::nullopt, static_cast<Kind>(port.kind),
@@ -41,41 +27,6 @@ Type port_type(const tenon_port& port) {
     }
   }
   return type;
-}
-
-template <class T>
-std::span<const T> items_of(const tenon_attribute& attribute) {
-  return {static_cast<const T*>(attribute.data), attribute.count};
-}
-
-template <class Stored, class List>
-List list_from(const tenon_attribute& attribute) {
-  return {items_of<Stored>(attribute).begin(), items_of<Stored>(attribute).end()};
-}
-
-AttributeValue attribute_from(const tenon_attribute& attribute) {
-  switch (attribute.type) {
-    case TENON_ATTRIBUTE_INT:
-      return items_of<int64_t>(attribute).front();
-    case TENON_ATTRIBUTE_FLOAT:
-      return items_of<float>(attribute).front();
-    case TENON_ATTRIBUTE_STRING:
-      return text_or_empty(items_of<const char*>(attribute).front());
-    case TENON_ATTRIBUTE_INTS:
-      return list_from<int64_t, Ints>(attribute);
-    case TENON_ATTRIBUTE_FLOATS:
-      return list_from<float, Floats>(attribute);
-    case TENON_ATTRIBUTE_STRINGS:
-      return list_from<const char*, Strings>(attribute);
-    case TENON_ATTRIBUTE_TENSOR: {
-      const tenon_tensor& given = items_of<tenon_tensor>(attribute).front();
-      const Tensor tensor(known_dtype(given.dtype), dims_from(given.rank, given.dims));
-      tensor.copy_from({static_cast<const std::byte*>(given.data), tensor.bytes()});
-      return tensor;
-    }
-    default:
-      fail(TENON_ERROR_UNSUPPORTED, "attribute '{}' has an unknown type", attribute.name);
-  }
 }
 
 ConstantPtr copied_constant(DType dtype, Ints dims, std::span<const std::byte> bytes) {
@@ -200,7 +151,7 @@ void tenon_graph::add_node(const tenon_node_spec& spec, tenon_id* outputs) {
   const std::string op_name = (domain.empty() ? "" : domain + "::") + tenon::text_or_empty(spec.op);
   // The library's own operators trust their attributes, so no file may name one.
   const tenon::Operator* op =
-      op_name.starts_with("tenon::") ? nullptr : state_.runtime.operators().find(op_name);
+      op_name.starts_with("tenon::") ? nullptr : state_.runtime.find_operator(op_name);
   if (op == nullptr) {
     ++state_.unknown_operators[op_name];
     std::generate_n(outputs, spec.output_count, [this] { return define(stand_in()); });

@@ -63,14 +63,7 @@ class BindStep : public Step {
     Ints& key = frame.key();
     key.clear();
     for (size_t read = 0; read < reads.size(); ++read) {
-      const Tensor& tensor = frame[reads[read]].tensor;
-      key.push_back(tensor.rank());
-      key.insert(key.end(), tensor.dims().begin(), tensor.dims().end());
-      if (outline_.keys[read].elements && tensor.bytes() > 0) {
-        const size_t start = key.size();
-        key.resize(start + (tensor.bytes() + sizeof(int64_t) - 1) / sizeof(int64_t));
-        std::memcpy(&key[start], tensor.data(), tensor.bytes());
-      }
+      append_to_key(key, frame[reads[read]].tensor, outline_.keys[read].elements);
     }
     return key;
   }

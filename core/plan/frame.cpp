@@ -2,6 +2,16 @@
 
 namespace tenon {
 
+void append_to_key(Ints& key, const Tensor& tensor, bool with_elements) {
+  key.push_back(tensor.rank());
+  key.insert(key.end(), tensor.dims().begin(), tensor.dims().end());
+  if (with_elements && tensor.bytes() > 0) {
+    const size_t start = key.size();
+    key.resize(start + (tensor.bytes() + sizeof(int64_t) - 1) / sizeof(int64_t));
+    std::memcpy(&key[start], tensor.data(), tensor.bytes());
+  }
+}
+
 Frame::Frame(const Plan& plan, Workspace& workspace)
     : plan_(plan),
       workspace_(workspace),

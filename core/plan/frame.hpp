@@ -10,6 +10,9 @@
 
 namespace tenon {
 
+/// Adds a tensor's shape, and perhaps its elements, to the key of a cache.
+void append_to_key(Ints& key, const Tensor& tensor, bool with_elements);
+
 /// A stage at one set of shapes.
 struct BoundStage {
   /// The shapes, and the elements of shape operands, that it was bound to.

@@ -53,7 +53,7 @@ const BackendChoice* Placement::better_home(const std::vector<Node*>& island) co
   const BackendChoice* home = nullptr;
   for (const Node* node : island) {
     // What control flow hands over may well be on the device already.
-    if (node->op->has(kComputeBound) || (is_body_ && touches_port(*node))) {
+    if (node->op->has(kComputeBound) || site(*node).group || (is_body_ && touches_port(*node))) {
       return nullptr;
     }
     for (const Node* neighbour : neighbours_of(*node)) {

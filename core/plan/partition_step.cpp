@@ -1,5 +1,6 @@
 // The step that hands a partition to a backend plugin, and the calls that it can make back.
 #include "core/plan/frame.hpp"
+#include "core/plan/programs.hpp"
 #include "core/plan/steps.hpp"
 #include "core/runtime/host.hpp"
 
@@ -12,17 +13,15 @@ struct tenon_run {
 namespace tenon {
 namespace {
 
-using PluginObject = std::unique_ptr<void, void(TENON_CALL*)(void*)>;
-
 class PartitionStep : public Step {
  public:
-  PartitionStep(const BackendChoice& choice, std::unique_ptr<PartitionView> partition)
+  PartitionStep(const BackendChoice& choice, std::shared_ptr<PartitionView> partition,
+                const PlanOptions& options)
       : Step(Kind::kPartition, choice.name),
         backend_(choice.backend),
-        partition_(std::move(partition)),
-        program_(compile(), backend_->table().destroy_program) {
+        partition_(partition),
+        programs_(choice.backend, std::move(partition), options.shape_cache) {
     nodes = partition_->nodes();
-    partition_->drop_constants();
   }
 
   std::unique_ptr<StepBinding> bind(Frame& frame) const override {
@@ -32,7 +31,8 @@ class PartitionStep : public Step {
     for (const Tensor& operand : operands) {
       views.push_back(operand.view().raw());
     }
-    auto bound = std::make_unique<Bound>(backend_->table().destroy_binding);
+    auto bound =
+        std::make_unique<Bound>(programs_.program_for(frame), backend_->table().destroy_binding);
     for (const tenon_operand* output : std::span(partition_->raw().outputs, writes.size())) {
       if (!is_data_dependent()) {
         bound->output_dims.push_back(operands[output->index].dims());
@@ -45,8 +45,8 @@ class PartitionStep : public Step {
 
     void* handle = nullptr;
     void* stream = frame.workspace().lane(*backend_).stream();
-    check_call(backend_->table().bind(program_.get(), stream, views.data(), &bound->scratch_bytes,
-                                      &handle));
+    check_call(backend_->table().bind(bound->program->handle(), stream, views.data(),
+                                      &bound->scratch_bytes, &handle));
     bound->handle.reset(handle);
     return bound;
   }
@@ -94,27 +94,16 @@ class PartitionStep : public Step {
 
  private:
   struct Bound : StepBinding {
-    explicit Bound(void(TENON_CALL* destroy)(void*)) : handle(nullptr, destroy) {}
+    Bound(std::shared_ptr<const Program> bound_program, void(TENON_CALL* destroy)(void*))
+        : program(std::move(bound_program)), handle(nullptr, destroy) {}
 
+    std::shared_ptr<const Program> program;
     PluginObject handle;
     uint64_t scratch_bytes = 0;
     std::vector<Ints> output_dims;
     std::vector<tenon_tensor> inputs;
     std::vector<tenon_tensor> outputs;
   };
-
-  void* compile() const {
-    void* program = nullptr;
-    try {
-      check(backend_->table().compile(backend_->instance(), &partition_->raw(), &program));
-    } catch (const Error& error) {
-      if (error.code() == TENON_ERROR_INVALID_MODEL) {
-        throw;  // a damaged weight, which no other backend could read either
-      }
-      throw CompileError(error, backend);
-    }
-    return program;
-  }
 
   bool is_data_dependent() const { return nodes.front()->op->has(kDataDependent); }
 
@@ -157,10 +146,9 @@ class PartitionStep : public Step {
     }
   }
 
-  // In this order, since the program must go first.
   std::shared_ptr<Backend> backend_;
-  std::unique_ptr<PartitionView> partition_;
-  PluginObject program_;
+  std::shared_ptr<const PartitionView> partition_;
+  mutable Programs programs_;
 };
 
 int32_t TENON_CALL run_cancelled(const tenon_run* run) {
@@ -192,12 +180,14 @@ tenon_error* TENON_CALL run_allocate_output(tenon_run* run, size_t output, int32
 }  // namespace
 
 std::unique_ptr<Step> make_partition_step(const BackendChoice& choice,
-                                          std::unique_ptr<PartitionView> partition) {
-  return std::make_unique<PartitionStep>(choice, std::move(partition));
+                                          std::shared_ptr<PartitionView> partition,
+                                          const PlanOptions& options) {
+  return std::make_unique<PartitionStep>(choice, std::move(partition), options);
 }
 
 void add_plan_calls(tenon_host& host) {
   add_constant_calls(host);
+  add_fingerprint_call(host);
   host.run_cancelled = run_cancelled;
   host.run_record = run_record;
   host.run_allocate_output = run_allocate_output;

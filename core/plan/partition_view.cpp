@@ -3,6 +3,11 @@
 namespace tenon {
 namespace {
 
+// Far from 0 and from each other, so that careless arithmetic on an id gives no size and no id.
+constexpr int64_t kFirstDimId = -(int64_t{1} << 28);
+constexpr int64_t kDimIdSpacing = 65537;
+constexpr int64_t kLargestPlausibleSize = int64_t{1} << 48;
+
 int64_t typical_size(const Dim& dim, const std::map<std::string, int64_t>& hints) {
   if (dim.is_constant() || hints.empty()) {
     return dim.is_constant() ? dim.value() : kUnknownSize;
@@ -59,12 +64,12 @@ void TENON_CALL constant_close(const tenon_constant* constant) {
 }  // namespace
 
 PartitionView::PartitionView(std::vector<const Node*> nodes, std::vector<const Value*> inputs,
-                             std::vector<const Value*> outputs,
-                             const std::map<std::string, int64_t>& hints)
+                             std::vector<const Value*> outputs, Hints hints, FactOf fact_of)
     : nodes_(std::move(nodes)),
       inputs_(std::move(inputs)),
       outputs_(std::move(outputs)),
-      hints_(hints) {
+      hints_(std::move(hints)),
+      fact_of_(std::move(fact_of)) {
   for (const Node* node : nodes_) {
     add_node(*node);
   }
@@ -96,9 +101,9 @@ const tenon_operand* PartitionView::operand(const Value* value) {
     return known;
   }
   OperandRecord& record = operand_records_.emplace_back();
-  for (const Dim& dim : value->type.shape.value_or(Shape())) {
-    // Ids start below TENON_UNKNOWN.
-    const int64_t next_id = TENON_UNKNOWN - 1 - std::ssize(dim_ids_);
+  const Fact fact = fact_of_ ? fact_of_(*value) : Fact(*value);
+  for (const Dim& dim : fact.type.shape.value_or(Shape())) {
+    const int64_t next_id = kFirstDimId - kDimIdSpacing * std::ssize(dim_ids_);
     record.dims.push_back(dim.is_constant() ? dim.value()
                                             : dim_ids_.emplace(dim, next_id).first->second);
     record.typical_dims.push_back(typical_size(dim, hints_));
@@ -107,11 +112,11 @@ const tenon_operand* PartitionView::operand(const Value* value) {
       .size = sizeof(tenon_operand),
       .index = static_cast<uint32_t>(values_.size()),
       .name = value->name.c_str(),
-      .dtype = static_cast<tenon_dtype>(value->type.dtype),
-      .rank = value->type.shape ? static_cast<int32_t>(record.dims.size()) : TENON_UNKNOWN,
+      .dtype = static_cast<tenon_dtype>(fact.type.dtype),
+      .rank = fact.type.shape ? static_cast<int32_t>(record.dims.size()) : TENON_UNKNOWN,
       .dims = record.dims.data(),
       .typical_dims = record.typical_dims.data(),
-      .constant = value->constant ? &constants_.emplace_back(value->constant) : nullptr,
+      .constant = fact.constant ? &constants_.emplace_back(fact.constant) : nullptr,
   };
   values_.push_back(value);
   raw_operands_.push_back(&record.raw);
@@ -166,6 +171,10 @@ void PartitionView::add_node(const Node& node) {
   for (const Attribute& setting : node.attributes) {
     record.attributes.push_back(attribute(setting));
   }
+  uint32_t shape_operands = 0;
+  for (const size_t input : node.op->shape_operands) {
+    shape_operands |= 1U << input;
+  }
   record.raw = {
       .size = sizeof(tenon_node),
       .flags = node.op->has(kDataDependent) ? uint32_t{TENON_NODE_DATA_DEPENDENT} : 0,
@@ -178,8 +187,18 @@ void PartitionView::add_node(const Node& node) {
       .outputs = record.outputs.data(),
       .attribute_count = record.attributes.size(),
       .attributes = record.attributes.data(),
+      .shape_operands = shape_operands,
   };
   raw_nodes_.push_back(&record.raw);
+}
+
+Dim PartitionView::dim_of(int64_t size_or_id) const {
+  for (const auto& [dim, id] : dim_ids_) {
+    if (id == size_or_id) {
+      return dim;
+    }
+  }
+  return size_or_id >= 0 && size_or_id <= kLargestPlausibleSize ? size_or_id : Dim::unknown();
 }
 
 void PartitionView::drop_constants() {

@@ -25,8 +25,12 @@ inline constexpr int64_t kUnknownSize = TENON_UNKNOWN;
 
 class PartitionView {
  public:
+  using Hints = std::map<std::string, int64_t>;
+  using FactOf = std::function<Fact(const Value&)>;
+
+  /// `fact_of` tells more about the values than the graph does, as at bind.
   PartitionView(std::vector<const Node*> nodes, std::vector<const Value*> inputs,
-                std::vector<const Value*> outputs, const std::map<std::string, int64_t>& hints);
+                std::vector<const Value*> outputs, Hints hints = {}, FactOf fact_of = nullptr);
   PartitionView(const PartitionView&) = delete;
   PartitionView& operator=(const PartitionView&) = delete;
 
@@ -36,6 +40,8 @@ class PartitionView {
   const std::vector<const Value*>& inputs() const { return inputs_; }
   const std::vector<const Value*>& outputs() const { return outputs_; }
 
+  /// What a backend means by a size or an id; a new unknown for any other number.
+  Dim dim_of(int64_t size_or_id) const;
   /// Ends the time in which constants can be read.
   void drop_constants();
 
@@ -69,7 +75,8 @@ class PartitionView {
   std::vector<const Value*> inputs_;
   std::vector<const Value*> outputs_;
   std::vector<const Value*> values_;
-  const std::map<std::string, int64_t>& hints_;
+  Hints hints_;
+  FactOf fact_of_;
 
   std::unordered_map<const Value*, const tenon_operand*> operand_of_;
   std::map<Dim, int64_t, DimOrder> dim_ids_;
@@ -88,5 +95,7 @@ class PartitionView {
 
 /// The host's constant_* calls.
 void add_constant_calls(tenon_host& host);
+/// The host's partition_fingerprint.
+void add_fingerprint_call(tenon_host& host);
 
 }  // namespace tenon

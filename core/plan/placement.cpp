@@ -37,6 +37,7 @@ std::vector<Value*> try_decomposition(Builder& builder, const Node& node) {
 Placement::Placement(Graph& graph, bool is_body, const PlanOptions& options)
     : graph_(graph), is_body_(is_body), options_(options), sites_(graph.values().size()) {
   mark_shape_feeders();
+  place_quantised_groups();
   for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
     place(*next++);
   }
@@ -107,7 +108,7 @@ bool Placement::place_on_host(const Node& node) {
 }
 
 void Placement::place(Node& node) {
-  if (place_on_host(node)) {
+  if (site_to_set(node).group || place_on_host(node)) {
     return;
   }
   std::string reasons;
@@ -177,6 +178,9 @@ std::vector<Node*> Placement::decompose(Node& node) {
 }
 
 std::string Placement::refusal(const Node& node, const BackendChoice& choice) const {
+  if (node.op->has(kDataDependent) && choice.backend->has_fixed_shapes()) {
+    return "it needs fixed shapes, and this size depends on data";
+  }
   const PartitionView view({&node}, {}, {}, options_.hints);
   try {
     check(choice.backend->table().claim(choice.backend->instance(), view.raw().nodes[0]));

@@ -20,6 +20,8 @@ struct Site {
   const BackendChoice* choice = nullptr;
   /// Why the backends before that one declined.
   std::string reason = {};
+  /// The nodes that a backend took together with this one, which must share a partition.
+  std::shared_ptr<const std::vector<Node*>> group = nullptr;
 };
 
 /// The site of every node of one graph, not counting its bodies.
@@ -43,6 +45,9 @@ class Placement {
   /// Empty if the backend takes the node itself; or, for the second, all of its pieces.
   std::string refusal(const Node& node, const BackendChoice& choice) const;
   std::string refusal_of_pieces(Node& node, const BackendChoice& choice);
+
+  void place_quantised_groups();
+  const BackendChoice* taker_of(const Node& centre, const std::vector<Node*>& group) const;
 
   std::vector<Node*> island_of(Node& start, std::vector<bool>& seen) const;
   const BackendChoice* better_home(const std::vector<Node*>& island) const;

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "core/plan/memory_plan.hpp"
+#include "core/plan/programs.hpp"
 #include "core/plan/schedule.hpp"
 
 namespace tenon {
@@ -184,10 +185,13 @@ class Planner {
         }
       }
     }
-    std::unique_ptr<Step> step = make_partition_step(
-        choice,
-        std::make_unique<PartitionView>(std::vector<const Node*>(group.begin(), group.end()),
-                                        std::move(inputs), std::move(outputs), options_.hints));
+    const auto partition =
+        std::make_shared<PartitionView>(std::vector<const Node*>(group.begin(), group.end()),
+                                        std::move(inputs), std::move(outputs), options_.hints);
+    if (compiles_per_shape(*choice.backend, *partition)) {
+      needed_to_compile_.insert(partition->operands().begin(), partition->operands().end());
+    }
+    std::unique_ptr<Step> step = make_partition_step(choice, partition, options_);
     step->reads = std::move(reads);
     step->writes = std::move(writes);
     append(std::move(step));
@@ -221,7 +225,7 @@ class Planner {
       if (!value.constant) {
         continue;
       }
-      if (value.output_uses > 0 ||
+      if (value.output_uses > 0 || needed_to_compile_.contains(&value) ||
           std::any_of(value.uses.begin(), value.uses.end(), is_read_by_host)) {
         value.constant = std::make_shared<Constant>(value.constant->load());
         plan_.constants.emplace_back(plan_.home(value), value.constant->load());
@@ -238,6 +242,7 @@ class Planner {
   Plan plan_;
   std::unordered_set<const Value*> captures_;
   std::unordered_set<const Value*> exports_;
+  std::unordered_set<const Value*> needed_to_compile_;
   /// From a home register and a memory to the register of the copy there.
   std::map<std::pair<size_t, Backend*>, size_t> copies_;
   size_t binder_ = kNowhere;

@@ -21,7 +21,9 @@ class Scheduler {
   std::vector<Stage> run() {
     std::vector<std::vector<Node*>> members;
     for (Node& node : graph_.nodes()) {
-      state(node).stage = earliest_stage(node);
+      for_each_member(node, [&](Node& member) {
+        state(node).stage = std::max(state(node).stage, earliest_stage(member));
+      });
       members.resize(std::max(members.size(), state(node).stage + 1));
       members[state(node).stage].push_back(&node);
     }
@@ -46,6 +48,16 @@ class Scheduler {
   };
 
   NodeState& state(const Node& node) { return states_[node.output()->id]; }
+
+  /// Calls `visit` on all that must share a partition with the node, itself included.
+  template <class Visit>
+  void for_each_member(Node& node, Visit visit) const {
+    const auto& group = placement_.site(node).group;
+    Node* const alone = &node;
+    for (Node* member : group ? std::span(*group) : std::span(&alone, 1)) {
+      visit(*member);
+    }
+  }
 
   size_t earliest_stage(Node& node) {
     size_t stage = 0;
@@ -108,12 +120,20 @@ class Scheduler {
   }
 
   /// Calls `visit` on each running node of the same stage, once for each input that this one feeds.
+  /// What one member of a group waits for from outside, all of them do.
   template <class Visit>
   void for_each_follower(const Node& node, Visit visit) {
+    const auto visit_if_peer = [&](const Node& follower) {
+      if (state(follower).runs && state(follower).stage == state(node).stage) {
+        visit(follower);
+      }
+    };
     for (const Value* output : node.outputs) {
       for (const Use& use : output->uses) {
-        if (state(*use.node).runs && state(*use.node).stage == state(node).stage) {
-          visit(*use.node);
+        if (placement_.site(*use.node).group == placement_.site(node).group) {
+          visit_if_peer(*use.node);
+        } else {
+          for_each_member(*use.node, visit_if_peer);
         }
       }
     }

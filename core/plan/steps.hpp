@@ -31,7 +31,8 @@ std::unique_ptr<Step> make_bind_step(StageOutline outline, const PlanOptions& op
 
 /// Reads the partition's inputs and writes its outputs.
 std::unique_ptr<Step> make_partition_step(const BackendChoice& choice,
-                                          std::unique_ptr<PartitionView> partition);
+                                          std::shared_ptr<PartitionView> partition,
+                                          const PlanOptions& options);
 
 // These two read the node's inputs (kNowhere for those left out) and write its outputs.
 std::unique_ptr<Step> make_reference_step(const Node& node, const std::string& backend,

@@ -22,6 +22,7 @@ class Backend : public std::enable_shared_from_this<Backend> {
   /// A full-sized copy of the plugin's table, in which calls that it lacks are null.
   const tenon_backend& table() const { return table_; }
   void* instance() const { return instance_; }
+  bool has_fixed_shapes() const { return (table_.flags & TENON_BACKEND_FIXED_SHAPES) != 0; }
   /// The owner of the memory that it computes in: itself, or null for the host.
   Backend* memory() { return table_.memory != nullptr ? this : nullptr; }
 

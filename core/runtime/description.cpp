@@ -59,23 +59,22 @@ json::object backend_json(Runtime& runtime, const Offer& offer) {
 }
 
 json::object library_json(Runtime& runtime, const Library& library) {
-  json::array backends;
-  json::array decoders;
-  json::array formats;
+  json::object result{{"path", library.path},
+                      {"status", library.manifest.offers.empty() ? "refused" : "ok"},
+                      {"reason", library.problem},
+                      {"version", library.manifest.version}};
+  for (const char* list : {"backends", "decoders", "formats", "operators"}) {
+    result[list].emplace_array();
+  }
   for (const Offer& offer : library.manifest.offers) {
+    json::array& list = result[fmt::format("{}s", name_of(offer.kind))].as_array();
     if (offer.kind == OfferKind::kBackend) {
-      backends.emplace_back(backend_json(runtime, offer));
+      list.emplace_back(backend_json(runtime, offer));
     } else {
-      (offer.kind == OfferKind::kDecoder ? decoders : formats).emplace_back(offer.name);
+      list.emplace_back(offer.name);
     }
   }
-  return {{"path", library.path},
-          {"status", library.manifest.offers.empty() ? "refused" : "ok"},
-          {"reason", library.problem},
-          {"version", library.manifest.version},
-          {"backends", std::move(backends)},
-          {"decoders", std::move(decoders)},
-          {"formats", std::move(formats)}};
+  return result;
 }
 
 }  // namespace

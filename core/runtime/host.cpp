@@ -45,6 +45,7 @@ tenon_host make_host_table() {
   };
   add_import_calls(host);
   add_plan_calls(host);
+  add_operator_calls(host);
   return host;
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/base/error.hpp"
 #include "core/platform/library.hpp"
+#include "core/runtime/from_abi.hpp"
 #include "core/runtime/host.hpp"
 #include "core/runtime/runtime.hpp"
 #include "core/runtime/text.hpp"
@@ -13,10 +14,6 @@ namespace tenon {
 namespace {
 
 constexpr const char* kEntrySymbol = "tenon_plugin_entry";
-
-std::string text_or_empty(const char* text) {
-  return text != nullptr ? text : "";
-}
 
 template <class T>
 std::vector<T> copy_tables(const T* const* tables, size_t count, const char* what) {
@@ -122,6 +119,30 @@ Offer checked_offer(const tenon_format& table) {
   return offer;
 }
 
+Offer checked_offer(const tenon_operator& table) {
+  const std::string domain = text_or_empty(table.domain);
+  Offer offer{OfferKind::kOperator, domain + "::" + text_or_empty(table.name)};
+  if (domain.empty() || domain == "ai.onnx" || domain == "tenon" || offer.name.ends_with("::")) {
+    fail(TENON_ERROR_UNSUPPORTED, "its operator '{}' needs a name, and a domain of its own",
+         offer.name);
+  }
+  require_calls(offer, {{"run", table.run}});
+  if (table.min_inputs == 0) {
+    require_calls(offer,
+                  {{"infer_types", table.infer_types}, {"infer_shapes", table.infer_shapes}});
+  }
+  if (table.min_inputs > table.max_inputs || table.output_count == 0) {
+    fail(TENON_ERROR_UNSUPPORTED, "its operator '{}' takes {} to {} inputs and gives {} outputs",
+         offer.name, table.min_inputs, table.max_inputs, table.output_count);
+  }
+  for (const auto& spec : copy_tables(table.attributes, table.attribute_count, "attribute")) {
+    if (spec.attribute == nullptr || spec.attribute->name == nullptr) {
+      fail(TENON_ERROR_UNSUPPORTED, "its operator '{}' has an attribute with no name", offer.name);
+    }
+  }
+  return offer;
+}
+
 template <class T>
 std::vector<T> add_offers(const T* const* tables, size_t count, OfferKind kind, Manifest& to) {
   std::vector<T> copies = copy_tables(tables, count, name_of(kind));
@@ -134,7 +155,7 @@ std::vector<T> add_offers(const T* const* tables, size_t count, OfferKind kind, 
 }  // namespace
 
 const char* name_of(OfferKind kind) {
-  constexpr const char* kNames[] = {"backend", "decoder", "format"};
+  constexpr const char* kNames[] = {"backend", "decoder", "format", "operator"};
   return kNames[static_cast<size_t>(kind)];
 }
 
@@ -160,6 +181,8 @@ Plugin open_plugin(tenon_plugin_entry_fn entry) {
   plugin.backends = add_offers(table.backends, table.backend_count, OfferKind::kBackend, manifest);
   plugin.decoders = add_offers(table.decoders, table.decoder_count, OfferKind::kDecoder, manifest);
   plugin.formats = add_offers(table.formats, table.format_count, OfferKind::kFormat, manifest);
+  plugin.operators =
+      add_offers(table.operators, table.operator_count, OfferKind::kOperator, manifest);
   if (manifest.offers.empty()) {
     fail(TENON_ERROR_UNSUPPORTED, "it offers nothing that this Tenon knows");
   }

@@ -11,14 +11,14 @@
 
 namespace tenon {
 
-enum class OfferKind { kBackend, kDecoder, kFormat };
+enum class OfferKind { kBackend, kDecoder, kFormat, kOperator };
 
 const char* name_of(OfferKind kind);
 
-/// All that the core needs to know about a backend, decoder or format without loading it.
+/// All that the core needs to know about one of a plugin's tables without loading it.
 struct Offer {
   OfferKind kind = OfferKind::kBackend;
-  /// In lower case, since people type it.
+  /// In lower case, since people type it; but an operator is "domain::Name", as models spell it.
   std::string name;
   // Of a backend.
   int32_t priority = 0;
@@ -39,6 +39,7 @@ struct Plugin {
   std::vector<tenon_backend> backends;
   std::vector<tenon_decoder> decoders;
   std::vector<tenon_format> formats;
+  std::vector<tenon_operator> operators;
 };
 
 // These throw the reason for a refusal: TENON_ERROR_UNSUPPORTED when the library itself is at

@@ -79,6 +79,14 @@ const tenon_format& Registry::format(const std::string& name) {
   return loaded.plugin.formats[loaded.index];
 }
 
+const tenon_operator* Registry::find_operator(const std::string& name) {
+  if (provider(OfferKind::kOperator, name) == nullptr) {
+    return nullptr;
+  }
+  const Loaded loaded = load(OfferKind::kOperator, name);
+  return &loaded.plugin.operators[loaded.index];
+}
+
 void Registry::scan(const std::string& folder, std::vector<std::string>& seen) {
   std::vector<std::string> files;
   try {
@@ -152,7 +160,7 @@ Library* Registry::provider(OfferKind kind, const std::string& name) {
 }
 
 Registry::Loaded Registry::load(OfferKind kind, const std::string& name) {
-  const std::string key = lowercase(name);
+  const std::string key = kind == OfferKind::kOperator ? name : lowercase(name);
   Library* library = provider(kind, key);
   if (library == nullptr) {
     fail(TENON_ERROR_UNAVAILABLE, "no plugin offers the {} '{}'; the folders searched were {}",

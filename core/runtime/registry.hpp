@@ -38,6 +38,8 @@ class Registry {
   std::pair<const tenon_backend&, const Offer&> backend(const std::string& name);
   const tenon_decoder& decoder(const std::string& name);
   const tenon_format& format(const std::string& name);
+  /// Null if no plugin offers it.
+  const tenon_operator* find_operator(const std::string& name);
 
  private:
   struct Loaded {

@@ -8,6 +8,7 @@
 #include "core/runtime/backend_start.hpp"
 #include "core/runtime/config_sources.hpp"
 #include "core/runtime/context.hpp"
+#include "core/runtime/plugin_operator.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/runtime/text.hpp"
 
@@ -45,7 +46,8 @@ bool is_chosen(const std::vector<BackendChoice>& choices, const std::string& nam
 
 }  // namespace
 
-Runtime::Runtime(const Options& options) : options_(options) {
+Runtime::Runtime(const Options& options)
+    : options_(options), plugin_operators_(std::make_unique<OperatorSet>()) {
   // The core's own keys come first, since they say where the backends that declare the rest are.
   // A key that the core lacks waits too, as it may be a backend's, put in the wrong section.
   std::vector<Setting> remaining;
@@ -86,6 +88,18 @@ const OperatorSet& Runtime::operators() const {
     return set.release();
   }();
   return *standard;
+}
+
+const Operator* Runtime::find_operator(const std::string& name) {
+  if (const Operator* standard = operators().find(name)) {
+    return standard;
+  }
+  const tenon_operator* table = registry_->find_operator(name);
+  const std::scoped_lock lock(plugin_operators_mutex_);
+  if (table != nullptr && plugin_operators_->find(name) == nullptr) {
+    plugin_operators_->add(operator_from_plugin(name, *table));
+  }
+  return plugin_operators_->find(name);
 }
 
 void Runtime::log(tenon_log_level level, const std::string& message) const {

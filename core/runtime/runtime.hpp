@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@
 
 namespace tenon {
 
+struct Operator;
 class OperatorSet;
 class Registry;
 
@@ -32,7 +34,10 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
 
+  /// The standard operators.
   const OperatorSet& operators() const;
+  /// A standard operator or a plugin's, whose library it then loads. Null if there is neither.
+  const Operator* find_operator(const std::string& name);
   const Config& config() const { return config_; }
   void log(tenon_log_level level, const std::string& message) const;
   tenon_context* context() const { return context_.get(); }
@@ -75,6 +80,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   std::set<std::string> ignored_sections_;
   std::shared_ptr<tenon_context> context_;
   std::unique_ptr<Registry> registry_;
+  std::mutex plugin_operators_mutex_;
+  std::unique_ptr<OperatorSet> plugin_operators_;
   /// By falling priority.
   std::vector<std::unique_ptr<BackendSlot>> backends_;
   std::vector<std::string> backend_names_;

@@ -357,6 +357,7 @@ void add_quantization_operators(OperatorSet& operators) {
       .inputs = {2, 3},
       .attributes =
           {{"axis", 1}, {"block_size", 0}, {"output_dtype", 0}, {"precision", 0}, {"saturate", 1}},
+      .traits = kQuantises,
       .types = quantize_types,
       .shapes = linear_quantization_shapes,
       .decompose = decompose_quantize,
@@ -365,7 +366,7 @@ void add_quantization_operators(OperatorSet& operators) {
       .name = "DequantizeLinear",
       .inputs = {2, 3},
       .attributes = {{"axis", 1}, {"block_size", 0}, {"output_dtype", 0}},
-      .traits = kNeverFolded,
+      .traits = kNeverFolded | kDequantises,
       .types = dequantize_types,
       .shapes = linear_quantization_shapes,
       .decompose = decompose_dequantize,

@@ -17,11 +17,12 @@ extern "C" {
 /* Changes only with a break; additions show in struct sizes. */
 #define TENON_ABI_VERSION 1
 
-typedef struct tenon_context tenon_context;   /* one runtime, as its plugins see it */
-typedef struct tenon_constant tenon_constant; /* a weight that has not been read yet */
-typedef struct tenon_run tenon_run;           /* one run of one partition */
-typedef struct tenon_source tenon_source;     /* a model's file, and the files beside it */
-typedef struct tenon_graph tenon_graph;       /* a graph under construction */
+typedef struct tenon_context tenon_context;     /* one runtime, as its plugins see it */
+typedef struct tenon_constant tenon_constant;   /* a weight that has not been read yet */
+typedef struct tenon_run tenon_run;             /* one run of one partition */
+typedef struct tenon_source tenon_source;       /* a model's file, and the files beside it */
+typedef struct tenon_graph tenon_graph;         /* a graph under construction */
+typedef struct tenon_inference tenon_inference; /* one call of an operator's shape rule */
 
 /* ---- Options ---- */
 
@@ -97,6 +98,7 @@ typedef struct tenon_node {
   const tenon_operand* const* outputs;
   size_t attribute_count;
   const tenon_attribute* const* attributes;
+  uint32_t shape_operands; /* bit i is set when the elements of input i decide a shape */
 } tenon_node;
 
 /* Nodes that one backend runs as a unit. What is neither an input nor an output is the backend's to
@@ -166,6 +168,13 @@ typedef struct tenon_device_memory {
                                      void* to, uint64_t bytes);
 } tenon_device_memory;
 
+enum {
+  /* It compiles only for known sizes. Claims may still show unknown ones: the host then compiles
+   * the partition once for each set of shapes, at bind, and keeps a bounded number of programs. In
+   * such a partition every size is known, and every operand that decides a shape is a constant. */
+  TENON_BACKEND_FIXED_SHAPES = 1
+};
+
 /* Four kinds of object, each destroyed before the one above it:
  *   instance  one per runtime, shared by threads
  *   program   a compiled partition, immutable, shared by threads
@@ -211,7 +220,46 @@ typedef struct tenon_backend {
   tenon_error*(TENON_CALL* create_stream)(void* instance, void** stream);
   void(TENON_CALL* destroy_stream)(void* stream);
   tenon_error*(TENON_CALL* wait)(void* stream, tenon_fence fence);
+
+  uint32_t flags;
+  /* Optional. Offers a node together with the DequantizeLinear nodes that feed it and the
+   * QuantizeLinear nodes that alone read it, before any of them is offered by itself. A group that
+   * is taken reaches `compile` in one partition, and no other node reads the values inside it. */
+  tenon_error*(TENON_CALL* claim_group)(void* instance, const tenon_partition* group);
 } tenon_backend;
+
+/* ---- Operators that a plugin adds. Called from any thread. ---- */
+
+typedef struct tenon_attribute_spec {
+  uint32_t size;
+  int32_t required;
+  const tenon_attribute* attribute; /* its name and type, and its default unless it is required */
+} tenon_attribute_spec;
+
+/* Backends are offered its nodes like any other; `reference` runs them with this kernel. The two
+ * rules report a node that makes no sense with TENON_ERROR_INVALID_MODEL. */
+typedef struct tenon_operator {
+  uint32_t size;
+  uint32_t shape_operands; /* bit i: `infer_shapes` reads the elements of input i */
+  const char* domain;      /* its own, such as "com.example" */
+  const char* name;
+  size_t min_inputs; /* those after these are optional */
+  size_t max_inputs;
+  size_t output_count;
+  size_t attribute_count;
+  const tenon_attribute_spec* const* attributes;
+
+  /* Optional. Checks the inputs' types and sets the outputs', which start as the first input's. */
+  tenon_error*(TENON_CALL* infer_types)(const tenon_node* node, tenon_dtype* outputs);
+  /* Optional; without it, outputs have the first input's shape. It calls
+   * tenon_host.inference_set_shape for each output. All ranks are known and shape operands are
+   * constants, but at load a size may still be a negative id. */
+  tenon_error*(TENON_CALL* infer_shapes)(const tenon_node* node, tenon_inference* inference);
+  /* Fills host tensors; an input that is left out has type TENON_UNDEFINED. Equal inputs must give
+   * equal outputs. It is not called when every output is empty. */
+  tenon_error*(TENON_CALL* run)(const tenon_node* node, const tenon_tensor* inputs,
+                                const tenon_tensor* outputs);
+} tenon_operator;
 
 /* ---- Decoders: from the stored bytes of one tensor to its elements. Called from any thread. ----
  */
@@ -270,6 +318,8 @@ typedef struct tenon_format {
 
 /* ---- The two tables ---- */
 
+enum { TENON_FINGERPRINT_SIZE = 33 };
+
 /* Lives as long as the process. Its calls are safe from any thread, but a run, a source or a graph
  * serves one thread at a time. */
 typedef struct tenon_host {
@@ -323,6 +373,13 @@ typedef struct tenon_host {
   tenon_error*(TENON_CALL* graph_add_output)(tenon_graph* graph, const char* name, tenon_id id);
   /* The subgraph belongs to `graph`; once built, it goes into one node's attribute. */
   tenon_error*(TENON_CALL* graph_create_subgraph)(tenon_graph* graph, tenon_graph** subgraph);
+
+  /* A digest of a partition's nodes, shapes and weights, for a key of the compile cache. It fills
+   * TENON_FINGERPRINT_SIZE characters, the last a NUL. During `compile` only. */
+  tenon_error*(TENON_CALL* partition_fingerprint)(const tenon_partition* partition, char* text);
+  /* Each of `dims` is a size, the id of an input's dimension, or TENON_UNKNOWN. */
+  tenon_error*(TENON_CALL* inference_set_shape)(tenon_inference* inference, size_t output,
+                                                int32_t rank, const int64_t* dims);
 } tenon_host;
 
 /* What a library offers. It lives as long as the process. */
@@ -336,6 +393,8 @@ typedef struct tenon_plugin {
   const tenon_decoder* const* decoders;
   size_t format_count;
   const tenon_format* const* formats;
+  size_t operator_count;
+  const tenon_operator* const* operators;
 } tenon_plugin;
 
 /* May be called more than once. It should only fill tables: devices start in `create`. */

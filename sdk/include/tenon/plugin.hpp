@@ -2,8 +2,8 @@
 //
 //   TENON_PLUGIN("1.0", MyBackend, MyDecoder)
 //
-// A backend derives from tenon::plugin::Backend. A decoder and a format are classes with the
-// static members that the concepts below name. Any of them may throw tenon::Error.
+// A backend derives from tenon::plugin::Backend. A decoder, a format and an operator are classes
+// with the static members that their concepts name. Any of them may throw tenon::Error.
 #pragma once
 
 #include <concepts>
@@ -12,6 +12,7 @@
 
 #include "tenon/plugin/backend_table.hpp"
 #include "tenon/plugin/format.hpp"
+#include "tenon/plugin/operator.hpp"
 
 namespace tenon::plugin {
 
@@ -77,6 +78,8 @@ class PluginTable {
         .decoders = decoders_.data(),
         .format_count = formats_.size(),
         .formats = formats_.data(),
+        .operator_count = operators_.size(),
+        .operators = operators_.data(),
     };
   }
 
@@ -105,9 +108,16 @@ class PluginTable {
     formats_.push_back(&table);
   }
 
+  template <Operator T>
+  void offer() {
+    static const auto* const table = new OperatorTable<T>();
+    operators_.push_back(table->get());
+  }
+
   std::vector<const tenon_backend*> backends_;
   std::vector<const tenon_decoder*> decoders_;
   std::vector<const tenon_format*> formats_;
+  std::vector<const tenon_operator*> operators_;
   tenon_plugin table_{};
 };
 

@@ -122,15 +122,19 @@ using Refusal = std::optional<std::string>;
 /// One instance per runtime, shared by threads. A derived class also provides
 ///   static constexpr const char* kName;
 ///   a constructor from (Context, const Settings&)
-/// and may hide kPriority and options().
+/// and may hide kPriority, kFixedShapes and options().
 class Backend {
  public:
   static constexpr int32_t kPriority = 0;
+  /// Whether it compiles only for known sizes; see TENON_BACKEND_FIXED_SHAPES.
+  static constexpr bool kFixedShapes = false;
   static std::vector<Option> options() { return {}; }
 
   virtual ~Backend() = default;
   virtual std::vector<Device> devices() const = 0;
   virtual Refusal claim(Node node) const = 0;
+  /// Override it to be offered a quantised node whole, with its conversions on either side.
+  virtual Refusal claim_group(const Partition& /*group*/) const { return "it takes no groups"; }
   virtual std::unique_ptr<Program> compile(const Partition& partition) = 0;
   virtual std::unique_ptr<Stream> create_stream() { return nullptr; }
 };

@@ -48,11 +48,25 @@ tenon_error* TENON_CALL create(tenon_context* context, const char* const* values
   });
 }
 
-inline tenon_error* TENON_CALL claim(void* instance, const tenon_node* node) {
+template <class Claim>
+tenon_error* answer(Claim claim) noexcept {
   Refusal refusal;
-  tenon_error* error = guarded([&] { refusal = Instance::backend(instance).claim(node); });
+  tenon_error* error = guarded([&] { refusal = claim(); });
   return refusal ? host->error_create(TENON_ERROR_UNSUPPORTED, refusal->c_str()) : error;
 }
+
+inline tenon_error* TENON_CALL claim(void* instance, const tenon_node* node) {
+  return answer([&] { return Instance::backend(instance).claim(node); });
+}
+
+inline tenon_error* TENON_CALL claim_group(void* instance, const tenon_partition* group) {
+  return answer([&] { return Instance::backend(instance).claim_group(Partition(group)); });
+}
+
+/// An inherited member function has its base class in its type.
+template <class T>
+constexpr bool kClaimsGroups =
+    !std::is_same_v<decltype(&T::claim_group), decltype(&Backend::claim_group)>;
 
 inline tenon_error* TENON_CALL compile(void* instance, const tenon_partition* partition,
                                        void** program) {
@@ -140,6 +154,8 @@ class BackendTable {
         .create_stream = create_stream,
         .destroy_stream = destroy<Stream>,
         .wait = wait,
+        .flags = T::kFixedShapes ? uint32_t{TENON_BACKEND_FIXED_SHAPES} : 0,
+        .claim_group = kClaimsGroups<T> ? claim_group : nullptr,
     };
   }
 

@@ -1,7 +1,7 @@
 // Views of the nodes and partitions that a backend is given. All are cheap to copy.
 #pragma once
 
-#include <optional>
+#include <array>
 #include <span>
 #include <string>
 #include <string_view>
@@ -82,6 +82,11 @@ class Node {
     return index < output_count() ? raw_->outputs[index] : nullptr;
   }
 
+  /// Whether the input's elements decide a shape, as with Reshape's second.
+  bool is_shape_operand(size_t index) const {
+    return index < 32 && (raw_->shape_operands >> index & 1U) != 0;
+  }
+
   bool has(std::string_view attribute) const { return find(attribute) != nullptr; }
   int64_t integer(std::string_view key) const { return one<int64_t>(key, TENON_ATTRIBUTE_INT); }
   float real(std::string_view key) const { return one<float>(key, TENON_ATTRIBUTE_FLOAT); }
@@ -140,7 +145,8 @@ class Node {
 class Partition {
  public:
   explicit Partition(const tenon_partition* raw)
-      : nodes_(raw->nodes, raw->nodes + raw->node_count),
+      : raw_(raw),
+        nodes_(raw->nodes, raw->nodes + raw->node_count),
         operands_(raw->operands, raw->operands + raw->operand_count),
         inputs_(raw->inputs, raw->inputs + raw->input_count),
         outputs_(raw->outputs, raw->outputs + raw->output_count) {}
@@ -150,7 +156,15 @@ class Partition {
   const std::vector<Operand>& inputs() const { return inputs_; }
   const std::vector<Operand>& outputs() const { return outputs_; }
 
+  /// A digest of its nodes, shapes and weights, for a key of the compile cache. For compile only.
+  std::string fingerprint() const {
+    std::array<char, TENON_FINGERPRINT_SIZE> text{};
+    check(host->partition_fingerprint(raw_, text.data()));
+    return text.data();
+  }
+
  private:
+  const tenon_partition* raw_;
   std::vector<Node> nodes_;
   std::vector<Operand> operands_;
   std::vector<Operand> inputs_;
