@@ -46,10 +46,10 @@ bool never_above(const Dim& left, const Dim& right) {
   return !left.is_constant() && !right.is_constant() && (left - right).range().high <= 0;
 }
 
-/// Whether `part` is min(whole, a constant above 1), as when a table is cut to a sequence's length.
+/// Whether `part` is min(whole, something positive), as when a table is cut to a sequence's length.
 bool is_capped(const Dim& part, const Dim& whole) {
   const std::vector<Dim> operands = operands_of(Function::kMin, part);
-  return operands.size() == 2 && operands[0] == whole && operands[1].range().low > 1;
+  return operands.size() == 2 && operands[0] == whole && operands[1].range().low > 0;
 }
 
 /// Moves all that divides evenly outside the floor, so that equal sizes get equal forms.

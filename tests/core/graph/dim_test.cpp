@@ -69,6 +69,7 @@ TEST_CASE("equal sizes have equal forms") {
   CHECK(min(n, INT64_MAX) == n);
   CHECK(max(n - INT64_MAX, -1) == -1);
   CHECK(broadcast(n, min(n, 512)) == n);
+  CHECK(broadcast(n, min(n, 1)) == n);
   CHECK(broadcast(broadcast(n, m), n) == broadcast(m, n));
   CHECK(to_string(2 * n * m - n + 1) == "2*m*n - n + 1");
 }
