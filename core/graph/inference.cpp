@@ -211,7 +211,9 @@ void rethrow_at(const Node& node) {
   try {
     throw;
   } catch (const Error& error) {
-    fail(error.code(), "{}: {}", node.label(), error.what());
+    // Bad data that a node meets before any run is the model's own.
+    const bool bad_data = error.code() == TENON_ERROR_INVALID_ARGUMENT;
+    fail(bad_data ? TENON_ERROR_INVALID_MODEL : error.code(), "{}: {}", node.label(), error.what());
   }
 }
 
