@@ -155,6 +155,23 @@ constexpr Command kCommands[] = {
     {"plugins", "List the plugins that were found", [](CLI::App&, Arguments&) {}, plugins_command},
 };
 
+/// CLI11's message, or a better one for the likeliest slips.
+std::string explain_slip(const CLI::ParseError& error, const CLI::App& command) {
+  const CLI::Option* input = command.get_option_no_throw("--input");
+  const std::vector<std::string> extras = command.remaining();
+  if (!extras.empty() && extras.front().starts_with('-')) {
+    return fmt::format("there is no option {}", extras.front());
+  }
+  if (!extras.empty()) {
+    return fmt::format("'{}' was not expected{}", extras.front(),
+                       input != nullptr ? "; input files go after --input" : "");
+  }
+  if (input != nullptr && input->count() > 0 && command.count("MODEL") == 0) {
+    return "MODEL is required, and goes before --input";
+  }
+  return error.what();
+}
+
 [[noreturn]] void refuse_without_command(const std::vector<std::string>& words) {
   std::vector<std::string> names;
   for (const Command& command : kCommands) {
@@ -189,11 +206,12 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
     if (app.get_subcommands().empty()) {
       refuse_without_command(app.remaining());
     }
-    const std::string& name = app.get_subcommands().front()->get_name();
+    const CLI::App& command = *app.get_subcommands().front();
+    const std::string& name = command.get_name();
     if (!app.remaining().empty()) {
       bad_input("'{}' must come after '{}'", app.remaining().front(), name);
     }
-    bad_input("{} (see 'tenon {} --help')", error.what(), name);
+    bad_input("{} (see 'tenon {} --help')", explain_slip(error, command), name);
   }
   if (arguments.command == nullptr) {
     refuse_without_command({});

@@ -46,8 +46,10 @@ Comparison check_data_set(const Runtime& runtime, Session& session, const std::s
 Comparison check_case(const Runtime& runtime, const std::string& folder,
                       const Tolerance& tolerance) {
   Comparison result;
+  bool loaded = false;
   try {
     Session session(runtime.load(path_in(folder, kTestModelFile)));
+    loaded = true;
     const std::vector<std::string> data_sets = find_data_sets(folder);
     if (data_sets.empty()) {
       bad_input("there is no test_data_set_N folder");
@@ -59,8 +61,9 @@ Comparison check_case(const Runtime& runtime, const std::string& folder,
       result.merge(in_context(name, run), name);
     }
   } catch (const Error& error) {
-    // A missing backend or device is no fault of this case, and would fail all the others too.
-    if (error.code() == TENON_ERROR_UNAVAILABLE) {
+    // A wrong option or a missing backend is no fault of this case, and would fail the others too.
+    if (!loaded &&
+        (error.code() == TENON_ERROR_INVALID_ARGUMENT || error.code() == TENON_ERROR_UNAVAILABLE)) {
       throw;
     }
     constexpr double kNotMeasured = std::numeric_limits<double>::quiet_NaN();

@@ -57,7 +57,7 @@ std::string type_text(const Port& port) {
   }
   return fmt::format("{}{}{}[{}]", port.optional ? "optional " : "",
                      port.kind == TENON_KIND_SEQUENCE ? "sequence of " : "", name_of(port.dtype),
-                     port.has_rank ? join(sizes, ",") : "...");
+                     port.has_rank ? join(sizes, ", ") : "...");
 }
 
 }  // namespace tenon::cli

@@ -12,7 +12,7 @@ Runtime create_runtime(const CommonArguments& common);
 /// `path` may also be an ONNX test directory.
 Model load_model(const Runtime& runtime, const std::string& path);
 
-/// "float32[batch,3,224,224]"
+/// "float32[batch, 3, 224, 224]"
 std::string type_text(const Port& port);
 
 }  // namespace tenon::cli

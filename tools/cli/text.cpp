@@ -159,7 +159,7 @@ std::string dims_text(std::span<const int64_t> dims) {
   for (const int64_t size : dims) {
     sizes.push_back(std::to_string(size));
   }
-  return fmt::format("[{}]", join(sizes, ","));
+  return fmt::format("[{}]", join(sizes, ", "));
 }
 
 std::string type_text(const TensorView& tensor) {

@@ -54,9 +54,9 @@ std::optional<int64_t> parse_integer(std::string_view text);
 std::string count_of(size_t count, std::string_view noun);
 /// "1.5 MiB"
 std::string bytes_text(double bytes);
-/// "[1,3,224,224]"
+/// "[1, 3, 224, 224]"
 std::string dims_text(std::span<const int64_t> dims);
-/// "float32[1,3,224,224]"
+/// "float32[1, 3, 224, 224]"
 std::string type_text(const TensorView& tensor);
 
 /// Rows of cells in aligned columns.
