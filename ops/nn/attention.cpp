@@ -140,6 +140,8 @@ Value* mask_bias(Builder& builder, Value* mask, Value* scores) {
   Value* none = builder.integers({0});
   Value* length = size_of(builder, mask, -1);
   Value* missing = builder.add("Sub", {size_of(builder, scores, -1), length});
+  // A mask that is too long is not cut, so that it fails to broadcast.
+  missing = with_scalar(builder, "Max", missing, 0);
   missing = builder.add("Where", {with_scalar(builder, "Equal", length, 1), none, missing});
   return builder.add("Pad", {bias, concat(builder, {none, missing}, 0),
                              scalar_like(builder, scores, -HUGE_VAL), builder.integers({-1})});
@@ -244,7 +246,8 @@ void rotary_shapes(Inference& node) {
 Value* rotate_pairs(Builder& builder, Value* x, Value* cos, Value* sin, int64_t pairs,
                     bool interleaved) {
   const int64_t member_axis = interleaved ? 4 : 3;
-  Value* members = split_axis(builder, x, 3, interleaved ? pairs : 2);
+  const Ints pairing = interleaved ? Ints{pairs, 2} : Ints{2, pairs};
+  Value* members = reshape_to(builder, x, {sizes_of(builder, x, 0, 3), builder.integers(pairing)});
   Value* real = slice(builder, members, member_axis, 0, 1);
   Value* imaginary = slice(builder, members, member_axis, 1, 2);
   cos = unsqueeze(builder, cos, {member_axis});
@@ -262,9 +265,7 @@ Values decompose_rotary(Builder& builder, const Node& node) {
   const int64_t pairs = node.input(1)->type.shape->back().value();
   const bool merged = rank_of(node.input(0)) == 3;
   Value* x = at_least_float32(builder, node.input(0));
-  if (pairs == 0) {
-    return as_outputs(builder, node, {x});
-  }
+
   if (merged) {
     x = split_axis(builder, x, 2, node.attributes.integer("num_heads"));
   }
@@ -277,7 +278,8 @@ Values decompose_rotary(Builder& builder, const Node& node) {
   Value* cos = for_every_head(node.input(1));
   Value* sin = for_every_head(node.input(2));
 
-  const bool whole = x->type.shape->back() == 2 * pairs;
+  const bool whole =
+      !node.attributes.flag("rotary_embedding_dim") || x->type.shape->back() == 2 * pairs;
   Value* y = rotate_pairs(builder, whole ? x : slice(builder, x, 3, 0, 2 * pairs), cos, sin, pairs,
                           node.attributes.flag("interleaved"));
   if (!whole) {

@@ -150,8 +150,12 @@ Factor without_repeats(Builder& builder, Factor factor) {
     }
     Ints order = iota(0, std::ssize(factor.labels));
     std::rotate(order.begin() + first + 1, order.begin() + second, order.begin() + second + 1);
-    Value* square = merge_axes(builder, transpose(builder, factor.value, order), first);
-    Value* step = with_scalar(builder, "Add", size_of(builder, factor.value, first), 1);
+    Value* x = transpose(builder, factor.value, order);
+    Value* side = size_of(builder, x, first);
+    Value* square = reshape_to(builder, x,
+                               {sizes_of(builder, x, 0, first), builder.add("Mul", {side, side}),
+                                sizes_of(builder, x, first + 2)});
+    Value* step = with_scalar(builder, "Add", side, 1);
     Value* diagonal = builder.add("Mul", {positions_along(builder, factor.value, first), step});
     factor.value = builder.add("Gather", {square, diagonal}, {{"axis", first}});
     factor.labels.erase(factor.labels.begin() + second--);

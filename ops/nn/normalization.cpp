@@ -192,9 +192,13 @@ Values decompose_rms_norm(Builder& builder, const Node& node) {
   return as_outputs(builder, node, {y});
 }
 
-void lp_norm_shapes(Inference& node) {
+void lp_norm_types(Inference& node) {
+  require_type(node, 0, Types::kFloat);
   const int64_t p = node.attributes().integer("p");
   require(p == 1 || p == 2, "attribute 'p' is {}, but must be 1 or 2", p);
+}
+
+void lp_norm_shapes(Inference& node) {
   normalize_axis(node.attributes().integer("axis"), node.rank(0));
   node.set_shape(0, node.shape(0));
 }
@@ -304,7 +308,7 @@ void add_normalization_operators(OperatorSet& operators) {
   operators.add({
       .name = "LpNormalization",
       .attributes = {axis, {"p", 2}},
-      .types = floats,
+      .types = lp_norm_types,
       .shapes = lp_norm_shapes,
       .decompose = decompose_lp_norm,
   });

@@ -46,12 +46,21 @@ void dequantize_types(Inference& node) {
       optional_dtype(node.attributes(), "output_dtype").value_or(scale_precision(node.dtype(1))));
 }
 
+/// A list of unknown length can only be one value when x lacks the axis that it would run along.
+bool covers_tensor(const Shape& parameter, const Attributes& attributes, int64_t rank) {
+  const int64_t axis = attributes.integer("axis");
+  const bool lacks_axis = axis < -rank || axis >= rank;
+  return is_per_tensor(parameter) ||
+         (lacks_axis && parameter.size() == 1 && !differ(parameter[0], 1));
+}
+
 void linear_quantization_shapes(Inference& node) {
   const Shape& x = node.shape(0);
   const int64_t block = node.attributes().integer("block_size");
   require(block >= 0, "attribute 'block_size' is {}, but cannot be negative", block);
   for (const size_t input : {1, 2}) {
-    if (!node.has_input(input) || is_per_tensor(node.shape(input))) {
+    if (!node.has_input(input) ||
+        covers_tensor(node.shape(input), node.attributes(), node.rank(0))) {
       continue;
     }
     const int64_t axis = normalize_axis(node.attributes().integer("axis"), node.rank(0));
@@ -74,17 +83,26 @@ Value* parameter_as(Builder& builder, Value* parameter, DType dtype) {
 
 /// The scale or zero point of a QuantizeLinear or DequantizeLinear, ready to be combined with x.
 Value* spread_parameter(Builder& builder, const Node& node, size_t input, DType dtype) {
-  Value* parameter = parameter_as(builder, node.input(input), dtype);
-  if (rank_of(parameter) == 0) {
-    return parameter;
+  Value* x = node.input(0);
+  const int64_t rank = *rank_of(x);
+  Value* parameter = cast(builder, node.input(input), dtype);
+  if (covers_tensor(*parameter->type.shape, node.attributes, rank)) {
+    return rank_of(parameter) == 0 ? parameter : reshape(builder, parameter, {});
   }
-  const int64_t rank = *rank_of(node.input(0));
   const int64_t axis = normalize_axis(node.attributes.integer("axis"), rank);
   const int64_t block = node.attributes.integer("block_size");
   if (block == 0) {
     return along_axis(builder, parameter, axis, rank);
   }
-  Value* blocks = with_scalar(builder, "Div", positions_along(builder, node.input(0), axis), block);
+  Value* block_size = builder.integers({block});
+  // Fails unless there is one value for each block, which Gather would not notice.
+  Value* rounded_up =
+      builder.add("Add", {size_of(builder, x, axis), builder.integers({block - 1})});
+  parameter = reshape_to(
+      builder, parameter,
+      {sizes_of(builder, parameter, 0, axis), builder.add("Div", {rounded_up, block_size}),
+       sizes_of(builder, parameter, axis + 1)});
+  Value* blocks = builder.add("Div", {positions_along(builder, x, axis), block_size});
   return builder.add("Gather", {parameter, blocks}, {{"axis", axis}});
 }
 

@@ -179,7 +179,9 @@ Values decompose_stft(Builder& builder, const Node& node) {
 
   Value* zero = scalar(builder, DType::kInt64, 0);
   Value* one = scalar(builder, DType::kInt64, 1);
-  Value* end = builder.add("Add", {builder.add("Sub", {samples, length}), one});
+  // There is always a first frame, so that a signal too short for it is an error.
+  Value* room = builder.add("Max", {builder.add("Sub", {samples, length}), zero});
+  Value* end = builder.add("Add", {room, one});
   Value* starts = builder.add("Range", {zero, end, as_scalar(node.input(kFrameStep))});
   Value* indices = builder.add(
       "Add", {unsqueeze(builder, starts, {1}), builder.add("Range", {zero, length, one})});
