@@ -194,10 +194,10 @@ Refusal claim_gemm(Node node) {
 Kernel compile_gemm(Compiler& compiler, Node node) {
   Epilogue epilogue(node.output(), -1, gemm_columns(node));
   epilogue.scale_by(node.real("alpha"));
-  if (has_constant_bias(node)) {
-    epilogue.add_constant(compiler, node.input(2), node.real("beta"));
-  } else {
+  if (!has_constant_bias(node)) {
     epilogue.add_tensor(node.input(2));
+  } else if (node.real("beta") != 0) {
+    epilogue.add_constant(compiler, node.input(2), node.real("beta"));
   }
   return MatrixKernel(compiler, node, node.integer("transA") != 0, node.integer("transB") != 0,
                       std::move(epilogue));
