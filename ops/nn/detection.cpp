@@ -86,7 +86,7 @@ void roi_align_types(Inference& node) {
 }
 
 void roi_align_shapes(Inference& node) {
-  constexpr int64_t kMostSamples = 1 << 20;
+  constexpr int64_t kMostSamples = 1024;
   const Attributes& attributes = node.attributes();
   const int64_t ratio = attributes.integer("sampling_ratio");
   require(ratio <= kMostSamples, "attribute 'sampling_ratio' is {}, but must be at most {}", ratio,
