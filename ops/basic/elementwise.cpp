@@ -8,8 +8,17 @@ template <class T>
 void combine_input_chunks(const Call& call, CombineChunks<T> combine) {
   const Tensor& output = call.output();
   std::vector<Tensor> inputs;
+  // One broadcast input can wait in the output, since each chunk is read before it is written.
+  bool output_is_free = true;
   for (size_t index = 0; index < call.input_count(); ++index) {
-    inputs.push_back(broadcast_to(call.input(index), output.dims()));
+    const Tensor& input = call.input(index);
+    if (output_is_free && input.size() != output.size() && input.dtype() == output.dtype()) {
+      broadcast_into(input, output);
+      inputs.push_back(output);
+      output_is_free = false;
+    } else {
+      inputs.push_back(broadcast_to(input, output.dims()));
+    }
   }
   std::vector<T> result;
   std::vector<T> operand;

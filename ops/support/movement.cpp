@@ -1,5 +1,6 @@
 #include "ops/support/movement.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "ops/support/indexing.hpp"
@@ -89,10 +90,18 @@ void copy_region(std::span<const int64_t> dims, const Region& from, const Region
     }
     length *= dims[axis];
   }
-  for_each_index(dims, [&](const Ints& index) {
-    copy_line({from.tensor, from.first + offset_of(index, from.strides), from_step},
-              {to.tensor, to.first + offset_of(index, to.strides), to_step}, length);
-  });
+  // When transposing, the next line reads the same cache lines, if this one was short enough.
+  constexpr int64_t kStripWidth = 64;
+  const int64_t width = from_step > 1 && !dims.empty() ? kStripWidth : length;
+  for (int64_t done = 0; done < length; done += width) {
+    const int64_t from_first = from.first + done * from_step;
+    const int64_t to_first = to.first + done * to_step;
+    for_each_index(dims, [&](const Ints& index) {
+      copy_line({from.tensor, from_first + offset_of(index, from.strides), from_step},
+                {to.tensor, to_first + offset_of(index, to.strides), to_step},
+                std::min(width, length - done));
+    });
+  }
 }
 
 void broadcast_into(const Tensor& from, const Tensor& to) {

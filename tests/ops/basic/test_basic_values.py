@@ -177,3 +177,4 @@ def test_tensors_longer_than_a_chunk():
     weights, scales = ramp(70, 11, 3, 3), ramp(70, 1, 1, 1)
     assert_same(Node("Mul", weights, scales).run("constant")[0], weights * scales)
     assert_same(Node("Neg", weights).run("constant")[0], -weights)
+    assert_same(Node("Transpose", ramp(150, 7)).run()[0], ramp(150, 7).T)
