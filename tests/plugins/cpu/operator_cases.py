@@ -19,11 +19,10 @@ from support.onnx_models import make_model, tensor
 from tenon_ctypes import Model, Runtime, Session, TenonError
 
 OPSET = 24
-EDGE_VALUES = np.array(
-    [np.nan, np.inf, -np.inf, 0.0, -0.0, 0.5, -0.5, 1, -1, 1.5, 2.5, -2.5, 1e-20, -1e-20, 1e-40]
-    + [20, -20, 88, -88, 100, -110, 5e4, -3e5, 2.0**23 + 1, 1e30, -1e30],
-    np.float32,
+_EDGE_SIZES = np.array(
+    [0, 1e-40, 1e-20, 0.5, 1, 1.5, 2.5, 20, 88, 110, 5e4, 2**23 + 1, 1e30, np.inf]
 )
+EDGE_VALUES = np.concatenate([_EDGE_SIZES, -_EDGE_SIZES, [np.nan]]).astype(np.float32)
 
 _arrays_made = itertools.count()
 

@@ -39,6 +39,10 @@ BROADCASTS = [
 ]
 
 
+def unary(names):
+    return [case(op, WIDE_RANGE) for op in names.split()]
+
+
 def extremes(dtype):
     limits = np.iinfo(dtype)
     return np.array([limits.min, -7, -2, -1, 0, 1, 3, 8, limits.max], dtype)
@@ -49,10 +53,7 @@ def pairs(dtype):
 
 
 EXACT = [
-    *[
-        case(op, WIDE_RANGE)
-        for op in "Abs Neg Relu Sign Floor Ceil Round Sqrt Reciprocal IsNaN IsInf".split()
-    ],
+    *unary("Abs Neg Relu Sign Floor Ceil Round Sqrt Reciprocal IsNaN IsInf"),
     case("IsInf", WIDE_RANGE, detect_negative=0),
     case("IsInf", WIDE_RANGE, detect_positive=0),
     case("ThresholdedRelu", WIDE_RANGE, alpha=0.5),
@@ -92,11 +93,8 @@ EXACT = [
 ]
 
 ROUNDED = [
-    *[
-        case(op, WIDE_RANGE)
-        for op in "Exp Log Sin Cos Atan Tanh Erf Sigmoid Softplus Softsign Mish".split()
-        + "Gelu Swish HardSigmoid HardSwish LeakyRelu Elu Selu Celu".split()
-    ],
+    *unary("Exp Log Sin Cos Atan Tanh Erf Sigmoid Softplus Softsign Mish"),
+    *unary("Gelu Swish HardSigmoid HardSwish LeakyRelu Elu Selu Celu"),
     case("Gelu", WIDE_RANGE, approximate="tanh"),
     case("HardSigmoid", WIDE_RANGE, alpha=0.3, beta=0.4),
     *[case(op, WIDE_RANGE, alpha=1.7) for op in ["Swish", "LeakyRelu", "Elu", "Celu"]],

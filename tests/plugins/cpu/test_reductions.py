@@ -5,7 +5,7 @@ import pytest
 
 from plugins.cpu.operator_cases import assert_agrees, case, fixed, one_node, real, whole
 
-REDUCTIONS = "Sum Mean Max Min Prod SumSquare L1 L2".split()
+REDUCTIONS = ["Sum", "Mean", "Max", "Min", "Prod", "SumSquare", "L1", "L2"]
 AXES = [[0], [1], [-1], [2, 3], [1, 2], [0, 2], [1, 3], [0, 1, 2, 3]]
 LENGTHS = [1, 7, 16, 17, 65, 1500]
 SPECIAL_ROWS = np.array(
