@@ -85,6 +85,25 @@ class Graph:
             nodes.append(onnx.helper.make_node("Conv", inputs, [name], group=channels))
         return Graph(nodes + self.nodes, values, self.outputs) if nodes else None
 
+    def after_views(self):
+        """Takes each input through a Slice and a Transpose, which leave it with gaps, backwards."""
+        nodes, values = [], {}
+        for name, value in self.values.items():
+            if isinstance(value, Fixed) or value.size <= 2:
+                values[name] = value
+                continue
+            source = {
+                f"{name}_source": np.repeat(value.T[..., ::-1], 2, axis=-1),
+                f"{name}_start": fixed([-1]),
+                f"{name}_end": fixed([np.iinfo(np.int64).min]),
+                f"{name}_axis": fixed([-1]),
+                f"{name}_step": fixed([-2]),
+            }
+            values |= source
+            nodes.append(onnx.helper.make_node("Slice", list(source), [f"{name}_sliced"]))
+            nodes.append(onnx.helper.make_node("Transpose", [f"{name}_sliced"], [name]))
+        return Graph(nodes + self.nodes, values, self.outputs)
+
 
 def _is_image(array):
     return array.dtype == np.float32 and array.ndim in (3, 4) and array.size > 0
@@ -134,9 +153,10 @@ def usable_isas():
 
 
 def assert_agrees(graph, rtol=0.0, atol=0.0, any_rank=True):
-    """In each instruction set, from either layout, and with ranks that only bind reveals."""
+    """In each instruction set, from every layout, and with ranks that only bind reveals."""
     expected = run(graph, "reference")
     results = {isa: run(graph, isa=isa) for isa in usable_isas()}
+    results["strided"] = run(graph.after_views())
     if any_rank:
         results["unknown ranks"] = run(graph, known_ranks=False)
     if convolved := graph.after_convolutions():

@@ -88,7 +88,7 @@ EXACT = [
         for to in CAST_TYPES.values()
     ],
     *[case("Cast", real(77, scale=20), to=to) for to in (3, 6, 7)],
-    case("Cast", WIDE_RANGE, to=9),
+    *[case("Cast", WIDE_RANGE, to=to) for to in (2, 6, 7, 9)],
     *[case("Cast", extremes(np.int64), to=to) for to in (1, 2, 6, 9)],
 ]
 

@@ -189,6 +189,14 @@ ElementKernel find_discrete(ElementOp op, DType dtype) {
   }
 }
 
+HWY_INLINE bool all_fit_int32(const float* values, int64_t count) {
+  int32_t misfits = 0;
+  for (int64_t index = 0; index < count; ++index) {
+    misfits |= int32_t{!(std::abs(values[index]) < 0x1p31F)};
+  }
+  return misfits == 0;
+}
+
 template <class From, class To>
 void cast(const ElementRun& run) {
   using Stored = std::conditional_t<std::is_same_v<From, bool>, Truth, From>;
@@ -196,8 +204,15 @@ void cast(const ElementRun& run) {
   if constexpr (std::is_same_v<To, bool>) {
     generate<Truth>(run, [=](int64_t at) HWY_ATTR { return from[at] != 0; });
   } else if constexpr (std::is_same_v<From, bool>) {
-    generate<To>(run, [=](int64_t at) HWY_ATTR { return from[at] != 0; });
+    // Arithmetic, because a comparison would become a branch between two floats.
+    generate<To>(run, [=](int64_t at) HWY_ATTR { return (from[at] + UINT8_MAX) >> 8; });
   } else {
+    if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
+      if (all_fit_int32(from, run.count)) {
+        return generate<To>(run,
+                            [=](int64_t at) HWY_ATTR { return static_cast<int32_t>(from[at]); });
+      }
+    }
     generate<To>(run, [=](int64_t at) HWY_ATTR { return numeric_cast<To>(from[at]); });
   }
 }

@@ -11,7 +11,7 @@
 namespace tenon::cpu {
 namespace {
 
-enum class Finish { kNone, kMean, kRoot };
+enum class LastStep { kNone, kMean, kRoot };
 
 template <class Find>
 auto with_number_type(DType dtype, const Find& find) {
@@ -66,7 +66,7 @@ void reduce_integers(const Frame& frame, Reduction reduction, LineLayout layout,
   });
 }
 
-void bind_reduction(Binder& binder, Node node, Reduction reduction, Finish finish) {
+void bind_reduction(Binder& binder, Node node, Reduction reduction, LastStep last) {
   const AxisSet axes = reduced_axes(binder, node);
   const LinedInput input(binder, node.input(0), axes);
   const LineLayout layout = input.layout;
@@ -84,17 +84,17 @@ void bind_reduction(Binder& binder, Node node, Reduction reduction, Finish finis
     layout.parallel(frame, frame.data(x), 1, [&](const Lines& lines, int64_t first) {
       float* to = frame.data(y) + first;
       reduce(reduction, lines, nullptr, to);
-      for (int64_t line = 0; finish != Finish::kNone && line < lines.count; ++line) {
-        to[line] = finish == Finish::kMean ? to[line] / static_cast<float>(lines.length)
+      for (int64_t line = 0; last != LastStep::kNone && line < lines.count; ++line) {
+        to[line] = last == LastStep::kMean ? to[line] / static_cast<float>(lines.length)
                                            : std::sqrt(to[line]);
       }
     });
   });
 }
 
-template <Reduction kReduction, Finish kFinish = Finish::kNone>
+template <Reduction kReduction, LastStep kLast = LastStep::kNone>
 Kernel compile_reduction(Compiler& /*compiler*/, Node node) {
-  return [node](Binder& binder) { bind_reduction(binder, node, kReduction, kFinish); };
+  return [node](Binder& binder) { bind_reduction(binder, node, kReduction, kLast); };
 }
 
 struct Search {
@@ -188,9 +188,9 @@ const Family kReductions{
     {"ArgMin", claim_numbers, compile_arg_extreme},
     {"CumSum", claim_numbers, compile_running_sum},
     {"ReduceL1", claim_float_data, compile_reduction<Reduction::kSumOfMagnitudes>},
-    {"ReduceL2", claim_float_data, compile_reduction<Reduction::kSumOfSquares, Finish::kRoot>},
+    {"ReduceL2", claim_float_data, compile_reduction<Reduction::kSumOfSquares, LastStep::kRoot>},
     {"ReduceMax", claim_numbers, compile_reduction<Reduction::kMax>},
-    {"ReduceMean", claim_float_data, compile_reduction<Reduction::kSum, Finish::kMean>},
+    {"ReduceMean", claim_float_data, compile_reduction<Reduction::kSum, LastStep::kMean>},
     {"ReduceMin", claim_numbers, compile_reduction<Reduction::kMin>},
     {"ReduceProd", claim_numbers, compile_reduction<Reduction::kProduct>},
     {"ReduceSum", claim_numbers, compile_reduction<Reduction::kSum>},
