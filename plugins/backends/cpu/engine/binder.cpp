@@ -42,6 +42,7 @@ void Binder::bind_entry(const Schedule::Entry& entry) {
     }
     return;
   }
+  node_ = entry.node;
   entry.kernel(*this);
   for (const Operand operand : entry.outputs) {
     if (!entry.data_dependent && schedule_.operands[operand.index()].output_index >= 0) {
@@ -203,7 +204,13 @@ Tensor Binder::arranged(const Tensor& view, const Order& order) {
 }
 
 void Binder::step(const char* name, int64_t flops, std::function<void(const Frame&)> run) {
-  plan_.steps.push_back({std::move(run), name, schedule_.entries[entry_].node, flops});
+  plan_.steps.push_back({std::move(run), name, node_, flops});
+}
+
+void Binder::attribute_steps_to(Node node) {
+  while (schedule_.nodes[node_].raw() != node.raw()) {
+    ++node_;
+  }
 }
 
 void Binder::copy(const Tensor& from, const Tensor& to) {

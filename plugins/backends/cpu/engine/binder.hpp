@@ -87,6 +87,8 @@ class Binder {
 
   /// `name` is a literal, for the profile. `run` must not allocate.
   void step(const char* name, int64_t flops, std::function<void(const Frame&)> run);
+  /// Makes the profile name a later node of this kernel for the steps that follow.
+  void attribute_steps_to(Node node);
   /// Copies between views of equal sizes and element width, with any strides.
   void copy(const Tensor& from, const Tensor& to);
 
@@ -113,6 +115,7 @@ class Binder {
   std::vector<Location> locations_;
   std::vector<Tensor> views_;
   int entry_ = 0;
+  size_t node_ = 0;
 };
 
 }  // namespace tenon::cpu

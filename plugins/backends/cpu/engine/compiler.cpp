@@ -14,6 +14,7 @@ Compiler::Compiler(const plugin::Partition& partition, const Machine& machine,
       context_(context),
       readers_(partition.operands().size()),
       taken_(partition.nodes().size()) {
+  schedule_.nodes = partition.nodes();
   schedule_.inputs = partition.inputs();
   schedule_.operands.resize(partition.operands().size());
   for (const Operand operand : partition.operands()) {

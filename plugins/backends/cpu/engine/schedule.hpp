@@ -23,6 +23,7 @@ struct Schedule {
     std::byte* constant = nullptr;
   };
 
+  std::vector<Node> nodes;
   std::vector<Entry> entries;
   std::vector<OperandInfo> operands;
   std::vector<Operand> inputs;

@@ -27,6 +27,9 @@ struct Activation {
   Kind kind = Kind::kNone;
   float alpha = 0;
   float beta = 0;
+  // A kind that needs a pass can also be scaled and shifted. Adding -0 changes nothing, not even 0.
+  float gain = 1;
+  float offset = -0.0F;
 
   /// Kernels clamp their sums in registers, and go over what they have stored for the others.
   bool needs_a_pass() const { return kind != Kind::kNone && kind != Kind::kClamp; }

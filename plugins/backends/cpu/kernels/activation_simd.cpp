@@ -14,9 +14,12 @@ HWY_NOINLINE void activate_from(const Activation& activation, const float* from,
                                 const int64_t* offsets, int64_t rows, int64_t columns) {
   const Vector alpha = splat(activation.alpha);
   const Vector beta = splat(activation.beta);
+  const Vector gain = splat(activation.gain);
+  const Vector offset = splat(activation.offset);
   const auto apply = [&](const auto& function) HWY_ATTR {
     for (int64_t row = 0; row < rows; ++row) {
-      map(from + offsets[row], to + offsets[row], columns, function);
+      map(from + offsets[row], to + offsets[row], columns,
+          [&](Vector x) TENON_INLINE_LAMBDA { return hn::MulAdd(function(x), gain, offset); });
     }
   };
   using enum Activation::Kind;

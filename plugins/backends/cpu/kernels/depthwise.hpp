@@ -6,11 +6,15 @@
 
 namespace tenon::cpu {
 
+/// How many pixels the kernel for uncommon filters holds in registers.
+inline constexpr int kDepthwisePixels = 8;
+
 /// The pixels from `first` up to `end` of one row of the output.
 struct DepthwiseLine {
   const Window& window;
   int64_t channels;
   const float* image;
+  int64_t kept_rows;     // row r of the image lies at r modulo this
   const float* weights;  // [taps, channels]
   int64_t row;
   int64_t first;
@@ -20,6 +24,6 @@ struct DepthwiseLine {
 
 using DepthwiseKernel = void (*)(const DepthwiseLine& line);
 
-DepthwiseKernel depthwise_kernel(Isa isa);
+DepthwiseKernel depthwise_kernel(Isa isa, const Window& window);
 
 }  // namespace tenon::cpu

@@ -10,126 +10,184 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int kPixels = 8;  // side by side in registers
+/// One vector of channels of a line. Only the last may have fewer than kLanes.
+template <bool kIsFull>
+class Channels {
+ public:
+  HWY_INLINE Channels(const DepthwiseLine& line, int64_t first)
+      : lanes_(line.channels - first), stride_(line.channels), output_(line.output.data + first) {
+    const Destination& output = line.output;
+    const bool clamps = output.activation.kind == Activation::Kind::kClamp;
+    scale_ = output.scale != nullptr ? read(output.scale + first) : splat(1);
+    bias_ = output.bias != nullptr ? read(output.bias + first) : splat(0);
+    low_ = splat(clamps ? output.activation.alpha : -kInfinity);
+    high_ = splat(clamps ? output.activation.beta : kInfinity);
+  }
 
-/// One row of taps over one row of the input, for one vector of channels.
-struct TapRow {
-  const float* pixels;  // under the first tap of the first output, which may be in the padding
-  const float* weights;
-  int64_t channels;
-  int64_t lanes;
-  uint64_t start;  // the position of `pixels`, wrapped if it is negative
-  uint64_t width;
+  HWY_INLINE Vector read(const float* from) const {
+    return kIsFull ? load(from) : load_first(from, lanes_);
+  }
 
-  HWY_INLINE bool has_pixel(int64_t offset) const { return start + offset < width; }
+  HWY_INLINE void finish(Vector sum, int64_t pixel) const {
+    store_up_to(clamp(hn::MulAdd(sum, scale_, bias_), low_, high_), output_ + pixel * stride_,
+                kIsFull ? kLanes : lanes_);
+  }
+
+ private:
+  int64_t lanes_;
+  int64_t stride_;
+  float* output_;
+  Vector scale_;
+  Vector bias_;
+  Vector low_;
+  Vector high_;
 };
 
-/// With the taps and the stride known, each input is loaded once for all the outputs that use it.
-template <int kTaps, int kStride>
-HWY_INLINE void accumulate(const TapRow& row, const WindowAxis& /*axis*/, Vector (&sums)[kPixels]) {
-  Vector weights[kTaps];
-  for (int tap = 0; tap < kTaps; ++tap) {
-    weights[tap] = load_first(row.weights + tap * row.channels, row.lanes);
+/// Null in the padding.
+HWY_INLINE const float* input_row(const DepthwiseLine& line, int64_t tap) {
+  const WindowAxis& y = line.window.y;
+  const int64_t row = y.start(line.row) + tap * y.dilation;
+  if (row < 0 || row >= y.input) {
+    return nullptr;
   }
-#pragma GCC unroll 32
-  for (int offset = 0; offset < (kPixels - 1) * kStride + kTaps; ++offset) {
-    if (HWY_LIKELY(row.has_pixel(offset))) {
-      const Vector pixel = load_first(row.pixels + offset * row.channels, row.lanes);
-#pragma GCC unroll 8
-      for (int output = 0; output < kPixels; ++output) {
-        const int tap = offset - output * kStride;
-        if (tap >= 0 && tap < kTaps) {
-          sums[output] = hn::MulAdd(pixel, weights[tap], sums[output]);
+  return line.image +
+         (row < line.kept_rows ? row : row % line.kept_rows) * line.window.x.input * line.channels;
+}
+
+/// Slides a square filter along the line. Each column of the input is loaded once, and added to all
+/// the outputs that are still open.
+template <int kSide, int kStride, bool kIsFull>
+HWY_INLINE void slide(const DepthwiseLine& line, const float* const (&rows)[kSide],
+                      int64_t channel) {
+  static constexpr float kPadding[kLanes] = {};
+  constexpr int kOpen = (kSide + kStride - 1) / kStride;
+  const Channels<kIsFull> channels(line, channel);
+  const int64_t stride = line.channels;
+  const int64_t first = line.first;
+  const int64_t end = line.end;
+  const uint64_t width = line.window.x.input;
+  int64_t column = line.window.x.start(first);
+
+  Vector weights[kSide * kSide];
+#pragma GCC unroll 49
+  for (int tap = 0; tap < kSide * kSide; ++tap) {
+    weights[tap] = channels.read(line.weights + tap * stride + channel);
+  }
+  const float* pixels[kSide];
+  int64_t steps[kSide];
+  for (int row = 0; row < kSide; ++row) {
+    steps[row] = rows[row] != nullptr ? stride : 0;
+    pixels[row] =
+        rows[row] != nullptr ? rows[row] + HWY_MAX(column, 0) * stride + channel : kPadding;
+  }
+  Vector sums[kOpen];  // the newest first
+  for (Vector& sum : sums) {
+    sum = splat(0);
+  }
+
+  for (int64_t oldest = first - (kOpen - 1); oldest < end; ++oldest) {
+#pragma GCC unroll 2
+    for (int phase = 0; phase < kStride; ++phase, ++column) {
+      if (HWY_UNLIKELY(static_cast<uint64_t>(column) >= width)) {
+        continue;
+      }
+#pragma GCC unroll 7
+      for (int row = 0; row < kSide; ++row) {
+        const Vector pixel = channels.read(pixels[row]);
+        pixels[row] += steps[row];
+#pragma GCC unroll 7
+        for (int tap = phase; tap < kSide; tap += kStride) {
+          sums[tap / kStride] = hn::MulAdd(pixel, weights[row * kSide + tap], sums[tap / kStride]);
         }
       }
     }
-  }
-}
-
-/// For any other window.
-template <>
-HWY_INLINE void accumulate<0, 0>(const TapRow& row, const WindowAxis& axis,
-                                 Vector (&sums)[kPixels]) {
-  for (int64_t tap = 0; tap < axis.taps; ++tap) {
-    const Vector weight = load_first(row.weights + tap * row.channels, row.lanes);
-#pragma GCC unroll 8
-    for (int output = 0; output < kPixels; ++output) {
-      const int64_t offset = output * axis.stride + tap * axis.dilation;
-      if (HWY_LIKELY(row.has_pixel(offset))) {
-        const Vector pixel = load_first(row.pixels + offset * row.channels, row.lanes);
-        sums[output] = hn::MulAdd(pixel, weight, sums[output]);
-      }
+    if (oldest >= first) {
+      channels.finish(sums[kOpen - 1], oldest);
     }
+    for (int age = kOpen - 1; age > 0; --age) {
+      sums[age] = sums[age - 1];
+    }
+    sums[0] = splat(0);
   }
 }
 
-template <int kTaps, int kStride>
-void convolve_line(const DepthwiseLine& line) {
-  const WindowAxis y = line.window.y;
+template <int kSide, int kStride>
+void convolve_square(const DepthwiseLine& line) {
+  const float* rows[kSide];
+  for (int tap = 0; tap < kSide; ++tap) {
+    rows[tap] = input_row(line, tap);
+  }
+  int64_t channel = 0;
+  for (; channel + kLanes <= line.channels; channel += kLanes) {
+    slide<kSide, kStride, true>(line, rows, channel);
+  }
+  if (channel < line.channels) {
+    slide<kSide, kStride, false>(line, rows, channel);
+  }
+}
+
+/// For a filter of any shape: a few pixels side by side, one tap at a time.
+template <bool kIsFull>
+HWY_INLINE void convolve_pixels(const DepthwiseLine& line, int64_t first, int64_t channel) {
   const WindowAxis x = line.window.x;
-  const Destination output = line.output;
-  const int64_t channels = line.channels;
-  const int64_t first_tap = y.first_tap(line.row);
-  const int64_t end_tap = y.end_tap(line.row);
-  const bool clamps = output.activation.kind == Activation::Kind::kClamp;
-  const Vector low = splat(clamps ? output.activation.alpha : -kInfinity);
-  const Vector high = splat(clamps ? output.activation.beta : kInfinity);
-
-  for (int64_t first = line.first; first < line.end; first += kPixels) {
-    const int64_t count = line.end - first;
-    const float* corner =
-        line.image +
-        ((y.start(line.row) + first_tap * y.dilation) * x.input + x.start(first)) * channels;
-    for (int64_t channel = 0; channel < channels; channel += kLanes) {
-      TapRow row{corner + channel,
-                 line.weights + first_tap * x.taps * channels + channel,
-                 channels,
-                 HWY_MIN(kLanes, channels - channel),
-                 static_cast<uint64_t>(x.start(first)),
-                 static_cast<uint64_t>(x.input)};
-      Vector sums[kPixels];
-      for (Vector& sum : sums) {
-        sum = splat(0);
-      }
-      for (int64_t tap = first_tap; tap < end_tap; ++tap) {
-        accumulate<kTaps, kStride>(row, x, sums);
-        row.pixels += y.dilation * x.input * channels;
-        row.weights += x.taps * channels;
-      }
-
-      const Vector scale =
-          output.scale != nullptr ? load_first(output.scale + channel, row.lanes) : splat(1);
-      const Vector bias =
-          output.bias != nullptr ? load_first(output.bias + channel, row.lanes) : splat(0);
+  const int64_t stride = line.channels;
+  const Channels<kIsFull> channels(line, channel);
+  Vector sums[kDepthwisePixels];
+  for (Vector& sum : sums) {
+    sum = splat(0);
+  }
+  for (int64_t row = 0; row < line.window.y.taps; ++row) {
+    const float* pixels = input_row(line, row);
+    for (int64_t tap = 0; tap < x.taps && pixels != nullptr; ++tap) {
+      const Vector weight = channels.read(line.weights + (row * x.taps + tap) * stride + channel);
 #pragma GCC unroll 8
-      for (int pixel = 0; pixel < kPixels; ++pixel) {
-        if (pixel < count) {
-          store_up_to(clamp(hn::MulAdd(sums[pixel], scale, bias), low, high),
-                      output.data + (first + pixel) * channels + channel, row.lanes);
+      for (int output = 0; output < kDepthwisePixels; ++output) {
+        const int64_t column = x.start(first + output) + tap * x.dilation;
+        if (HWY_LIKELY(static_cast<uint64_t>(column) < static_cast<uint64_t>(x.input))) {
+          sums[output] =
+              hn::MulAdd(channels.read(pixels + column * stride + channel), weight, sums[output]);
         }
       }
     }
   }
+#pragma GCC unroll 8
+  for (int output = 0; output < kDepthwisePixels; ++output) {
+    if (first + output < line.end) {
+      channels.finish(sums[output], first + output);
+    }
+  }
 }
 
-void convolve_depthwise(const DepthwiseLine& line) {
-  const WindowAxis& x = line.window.x;
-  const auto is = [&x](int64_t taps, int64_t stride) {
-    return x.taps == taps && x.stride == stride && x.dilation == 1;
-  };
-  if (is(3, 1)) {
-    convolve_line<3, 1>(line);
-  } else if (is(3, 2)) {
-    convolve_line<3, 2>(line);
-  } else if (is(5, 1)) {
-    convolve_line<5, 1>(line);
-  } else if (is(5, 2)) {
-    convolve_line<5, 2>(line);
-  } else if (is(7, 1)) {
-    convolve_line<7, 1>(line);
-  } else {
-    convolve_line<0, 0>(line);
+void convolve_any(const DepthwiseLine& line) {
+  for (int64_t first = line.first; first < line.end; first += kDepthwisePixels) {
+    int64_t channel = 0;
+    for (; channel + kLanes <= line.channels; channel += kLanes) {
+      convolve_pixels<true>(line, first, channel);
+    }
+    if (channel < line.channels) {
+      convolve_pixels<false>(line, first, channel);
+    }
   }
+}
+
+DepthwiseKernel choose_depthwise(const Window& window) {
+  const auto is_square = [&window](int64_t side, int64_t stride) {
+    const auto& [y, x] = window;
+    return y.taps == side && x.taps == side && x.stride == stride && x.dilation == 1;
+  };
+  if (is_square(3, 1)) {
+    return convolve_square<3, 1>;
+  }
+  if (is_square(3, 2)) {
+    return convolve_square<3, 2>;
+  }
+  if (is_square(5, 1)) {
+    return convolve_square<5, 1>;
+  }
+  if (is_square(5, 2)) {
+    return convolve_square<5, 2>;
+  }
+  return is_square(7, 1) ? convolve_square<7, 1> : convolve_any;
 }
 
 }  // namespace
@@ -139,8 +197,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tenon::cpu {
 
-DepthwiseKernel depthwise_kernel(Isa isa) {
-  return TENON_FOR_ISA(isa, convolve_depthwise);
+DepthwiseKernel depthwise_kernel(Isa isa, const Window& window) {
+  return TENON_FOR_ISA(isa, choose_depthwise)(window);
 }
 
 }  // namespace tenon::cpu

@@ -108,6 +108,7 @@ void multiply_tiles(const Block& block, int64_t first, int64_t tiles, Lookahead&
           sums[row][vector] = hn::MulAdd(splat(a[row][index]), weights[vector], sums[row][vector]);
         });
         b += kVectors * kLanes;
+        prefetch(b + 8 * kVectors * kLanes);
         prefetch_to_level2(upcoming);
         upcoming += step;
       }

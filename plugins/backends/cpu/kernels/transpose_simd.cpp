@@ -29,11 +29,24 @@ HWY_INLINE void transpose_square([[maybe_unused]] Vector (&square)[kLanes]) {
 #endif
 }
 
+/// Turns the planes of a colour image into pixels, and returns how many it has done.
+HWY_INLINE int64_t interleave_three(const float* from, int64_t stride, int64_t columns, float* to) {
+  int64_t column = 0;
+  for (; column + kLanes <= columns; column += kLanes) {
+    const float* source = from + column;
+    hn::StoreInterleaved3(load(source), load(source + stride), load(source + 2 * stride), kFloats,
+                          to + 3 * column);
+  }
+  return column;
+}
+
 void transpose(const float* from, int64_t from_stride, int64_t rows, int64_t columns, float* to,
                int64_t to_stride) {
+  const int64_t done =
+      rows == 3 && to_stride == 3 ? interleave_three(from, from_stride, columns, to) : 0;
   for (int64_t row = 0; row < rows; row += kLanes) {
     const int64_t height = HWY_MIN(kLanes, rows - row);
-    for (int64_t column = 0; column < columns; column += kLanes) {
+    for (int64_t column = done; column < columns; column += kLanes) {
       const int64_t width = HWY_MIN(kLanes, columns - column);
       const float* source = from + row * from_stride + column;
       float* target = to + column * to_stride + row;

@@ -1,14 +1,31 @@
 // Conv and ConvTranspose: chooses an algorithm, and gives it its operands.
 #include "cpu/ops/convolution.hpp"
 
+#include <algorithm>
 #include <string>
 
 namespace tenon::cpu {
 namespace {
 
-class ConvolutionKernel {
+bool is_depthwise(Node node) {
+  const Operand weights = node.input(1);
+  return node.is("Conv") && weights.is_constant() && weights.dim(0) == node.integer("group") &&
+         weights.dim(1) == 1;
+}
+
+bool is_pointwise(Node node) {
+  const auto all_equal = [](std::span<const int64_t> values, int64_t wanted) {
+    return std::count(values.begin(), values.end(), wanted) == std::ssize(values);
+  };
+  return node.is("Conv") && node.input(1).is_constant() && node.integer("group") == 1 &&
+         !is_depthwise(node) && all_equal(node.input(1).dims().subspan(2), 1) &&
+         all_equal(node.integers("strides"), 1) && all_equal(node.integers("pads"), 0);
+}
+
+/// One node, with its epilogue.
+class ConvolutionLayer {
  public:
-  ConvolutionKernel(Compiler& compiler, Node node)
+  ConvolutionLayer(Compiler& compiler, Node node)
       : node_(node),
         attributes_(node),
         groups_(node.integer("group")),
@@ -30,27 +47,33 @@ class ConvolutionKernel {
     epilogue_.absorb_readers(compiler, algorithm_ != nullptr && algorithm_->takes_addend);
   }
 
-  void operator()(Binder& binder) const {
-    const Dims weight_dims = binder.dims(node_.input(1));
-    const Filter filter = filter_of(weight_dims);
-    const ConvolutionAlgorithm& algorithm = algorithm_ != nullptr ? *algorithm_ : choose(filter);
-    PackedWeights packed{packed_};
-    if (packed_ == nullptr) {
-      const Machine& machine = binder.machine();
-      const Address weights = binder.plain(node_.input(1)).address;
-      packed.variable =
-          binder.temporary(DType::kFloat32, {algorithm.packed_size(machine.isa, filter)}).address;
-      binder.step("pack", 0, [=, &algorithm, &machine](const Frame& frame) {
-        algorithm.pack(machine, filter, frame.data(weights), frame.data(packed.variable));
-      });
-    }
+  Node node() const { return node_; }
+  Operand output() const { return epilogue_.output(); }
+  bool can_feed_a_chain() const {
+    return algorithm_ == &kDirectConvolution && groups_ == 1 && !epilogue_.has_addend();
+  }
 
-    const Tensor input = binder.input(node_.input(0));
-    Convolution convolution{attributes_.over(input.dims, weight_dims, binder.dims(node_.output())),
-                            groups_, as_image(input),
-                            epilogue_.bind(binder, channels_last_order(input.rank()))};
+  void operator()(Binder& binder) const {
+    const ConvolutionAlgorithm& algorithm = algorithm_for(binder);
+    algorithm.bind(binder, describe(binder, true, true));
+  }
+
+  /// Within a chain, the input or the output has a shape but no memory.
+  Convolution describe(Binder& binder, bool reads_memory, bool writes_memory) const {
+    const Dims input = binder.dims(node_.input(0));
+    const Dims output = binder.dims(node_.output());
+    const Order order = channels_last_order(input.size());
+    Convolution convolution{
+        attributes_.over(input, binder.dims(node_.input(1)), output),
+        groups_,
+        as_image(reads_memory ? binder.input(node_.input(0))
+                              : Tensor::dense(DType::kFloat32, input, order, {})),
+        packed_ != nullptr ? PackedWeights{packed_} : pack_at_run(binder),
+        writes_memory ? epilogue_.bind(binder, order)
+                      : epilogue_.bind_without_memory(binder, order),
+    };
     convolution.finish.output = as_image(convolution.finish.output);
-    algorithm.bind(binder, convolution, packed);
+    return convolution;
   }
 
  private:
@@ -95,6 +118,10 @@ class ConvolutionKernel {
     return axis < typical.size() && typical[axis] > 0 ? typical[axis] : otherwise;
   }
 
+  const ConvolutionAlgorithm& algorithm_for(const Binder& binder) const {
+    return algorithm_ != nullptr ? *algorithm_ : choose(filter_of(binder.dims(node_.input(1))));
+  }
+
   std::string form_of(const Filter& filter) const {
     std::string form = algorithm_->name + (" " + std::to_string(groups_));
     if (transposed_) {
@@ -103,6 +130,19 @@ class ConvolutionKernel {
       }
     }
     return form;
+  }
+
+  PackedWeights pack_at_run(Binder& binder) const {
+    const Machine& machine = binder.machine();
+    const ConvolutionAlgorithm& algorithm = algorithm_for(binder);
+    const Tensor weights = binder.plain(node_.input(1));
+    const Filter filter = filter_of(weights.dims);
+    const Address packed =
+        binder.temporary(weights.dtype, {algorithm.packed_size(machine.isa, filter)}).address;
+    binder.step("pack", 0, [=, &algorithm, &machine](const Frame& frame) {
+      algorithm.pack(machine, filter, frame.data(weights), frame.data(packed));
+    });
+    return {.variable = packed};
   }
 
   Node node_;
@@ -114,8 +154,59 @@ class ConvolutionKernel {
   const float* packed_ = nullptr;
 };
 
+/// A depthwise layer with one or both of its neighbours. Their sizes decide whether they run as
+/// one.
+struct LayerChain {
+  std::optional<ConvolutionLayer> before;
+  ConvolutionLayer depthwise;
+  std::optional<ConvolutionLayer> after;
+
+  void operator()(Binder& binder) const {
+    const auto weights_of = [&](const std::optional<ConvolutionLayer>& layer) {
+      return layer ? binder.dims(layer->node().input(1)).product() : 0;
+    };
+    const Node middle = depthwise.node();
+    if (chaining_pays(binder.machine(), binder.dims(middle.input(0)), binder.dims(middle.output()),
+                      weights_of(before) + weights_of(after))) {
+      bind_chain(binder,
+                 {before ? std::optional(before->describe(binder, true, false)) : std::nullopt,
+                  depthwise.describe(binder, !before, !after),
+                  after ? std::optional(after->describe(binder, false, true)) : std::nullopt});
+      return;
+    }
+    for (const ConvolutionLayer* layer :
+         {before ? &*before : nullptr, &depthwise, after ? &*after : nullptr}) {
+      if (layer != nullptr) {
+        binder.attribute_steps_to(layer->node());
+        (*layer)(binder);
+      }
+    }
+  }
+};
+
+std::optional<ConvolutionLayer> absorb_next_layer(Compiler& compiler, const ConvolutionLayer& layer,
+                                                  bool (*fits)(Node)) {
+  const std::optional<Node> reader = compiler.sole_reader(layer.output());
+  if (!reader || reader->input(0) != layer.output() || !fits(*reader)) {
+    return std::nullopt;
+  }
+  compiler.absorb(*reader);
+  return ConvolutionLayer(compiler, *reader);
+}
+
 Kernel compile_convolution(Compiler& compiler, Node node) {
-  return ConvolutionKernel(compiler, node);
+  ConvolutionLayer layer(compiler, node);
+  if (is_depthwise(node)) {
+    if (std::optional<ConvolutionLayer> after = absorb_next_layer(compiler, layer, is_pointwise)) {
+      return LayerChain{std::nullopt, std::move(layer), std::move(after)};
+    }
+  } else if (layer.can_feed_a_chain()) {
+    if (std::optional<ConvolutionLayer> middle = absorb_next_layer(compiler, layer, is_depthwise)) {
+      std::optional<ConvolutionLayer> after = absorb_next_layer(compiler, *middle, is_pointwise);
+      return LayerChain{std::move(layer), std::move(*middle), std::move(after)};
+    }
+  }
+  return layer;
 }
 
 const Family kConvolutions{

@@ -1,23 +1,38 @@
 // What the algorithms for Conv and ConvTranspose share.
 #pragma once
 
-#include <functional>
+#include <optional>
+#include <vector>
 
+#include "cpu/kernels/gemm.hpp"
 #include "cpu/ops/epilogue.hpp"
 #include "cpu/ops/window.hpp"
 
 namespace tenon::cpu {
 
+/// Packed weights: ready since compile, or made by an earlier step of the same run.
+struct PackedWeights {
+  const float* constant = nullptr;
+  Address variable;
+
+  const float* at(const Frame& frame) const { return variable ? frame.data(variable) : constant; }
+};
+
 /// A convolution at one set of shapes. Both tensors are images.
 struct Convolution {
   Window window;
   int64_t groups;
-  Tensor input;   // with any strides
+  Tensor input;  // with any strides
+  PackedWeights weights;
   Finish finish;  // its output has the channels last
 
   int64_t images() const { return input.dims[0]; }
   int64_t input_channels() const { return input.dims[1]; }
   int64_t output_channels() const { return finish.output.dims[1]; }
+  /// Those of the direct method, whichever is used, so that rates can be compared.
+  int64_t flops() const {
+    return 2 * finish.output.size() * window.taps() * (input_channels() / groups);
+  }
 };
 
 /// The shape of the weights, and all else that is known of a convolution without its input.
@@ -28,20 +43,12 @@ struct Filter {
   int64_t group_outputs;
 };
 
-/// Packed weights: ready since compile, or made by an earlier step of the same run.
-struct PackedWeights {
-  const float* constant = nullptr;
-  Address variable;
-
-  const float* at(const Frame& frame) const { return variable ? frame.data(variable) : constant; }
-};
-
 struct ConvolutionAlgorithm {
   const char* name;
   bool takes_addend;
   int64_t (*packed_size)(Isa isa, const Filter& filter);
   void (*pack)(const Machine& machine, const Filter& filter, const float* weights, float* to);
-  void (*bind)(Binder& binder, const Convolution& convolution, PackedWeights weights);
+  void (*bind)(Binder& binder, const Convolution& convolution);
 };
 
 /// As a matrix product whose rows are read in place from the padded input.
@@ -55,5 +62,26 @@ extern const ConvolutionAlgorithm kDepthwiseConvolution;
 /// direct method should be. Its `pack` allocates, so it serves constant weights only.
 const ConvolutionAlgorithm* choose_winograd(Isa isa, const Filter& filter, int64_t images,
                                             int64_t height, int64_t width);
+
+/// A convolution as one matrix product for each group, before it has any pointers.
+struct DirectProduct {
+  Product shape;
+  std::vector<int64_t> pieces;
+  Address input;  // padded
+};
+
+/// Adds the steps that pad the input.
+DirectProduct direct_product(Binder& binder, const Convolution& convolution);
+
+/// A depthwise convolution after a direct one of one group, before a pointwise one, or both.
+struct DepthwiseChain {
+  std::optional<Convolution> before;
+  Convolution depthwise;
+  std::optional<Convolution> after;
+};
+
+/// Given the sizes on either side of the depthwise convolution, and its neighbours' weights.
+bool chaining_pays(const Machine& machine, const Dims& input, const Dims& output, int64_t weights);
+void bind_chain(Binder& binder, const DepthwiseChain& chain);
 
 }  // namespace tenon::cpu

@@ -1,3 +1,6 @@
+// Depthwise convolution, alone or between the convolutions that widen and narrow its channels.
+#include <optional>
+
 #include "cpu/kernels/depthwise.hpp"
 #include "cpu/kernels/transpose.hpp"
 #include "cpu/ops/convolution.hpp"
@@ -14,48 +17,199 @@ void pack_depthwise(const Machine& machine, const Filter& filter, const float* w
   transpose_kernel(machine.isa)(weights, taps, filter.groups, taps, to, filter.groups);
 }
 
-void bind_depthwise(Binder& binder, const Convolution& convolution, PackedWeights weights) {
-  const Tensor input = binder.arranged(convolution.input, channels_last_order(4));
-  const Window window = convolution.window;
-  const int64_t channels = convolution.groups;
-  const int64_t lines = convolution.images() * window.y.output;
-  // A long line, such as a signal, is shared out in segments.
-  const int64_t segment = round_up(ceil_div(ThreadPool::kPieceCost, channels), 8);
-  const int64_t segments = ceil_div(window.x.output, segment);
-  const int64_t segment_cost =
-      std::min(segment, window.x.output) * channels * (2 + window.taps() / 8);
-  const DepthwiseKernel convolve = depthwise_kernel(binder.isa());
-  const Activate activate = activate_kernel(binder.isa());
+/// Computes rows of a depthwise convolution, from and to whatever memory it is given.
+class DepthwiseRows {
+ public:
+  DepthwiseRows(Isa isa, const Convolution& convolution)
+      : window_(convolution.window),
+        channels_(convolution.groups),
+        // A long row is done in segments whose inputs stay in the cache for all the channels.
+        segment_(round_up(ceil_div(32768, channels_), kDepthwisePixels)),
+        weights_(convolution.weights),
+        finish_(convolution.finish),
+        convolve_(depthwise_kernel(isa, window_)),
+        activate_(activate_kernel(isa)) {}
 
-  const int64_t flops = 2 * convolution.finish.output.size() * window.taps();
-  binder.step("conv_depthwise", flops, [=, finish = convolution.finish](const Frame& frame) {
-    frame.parallel(lines * segments, segment_cost, [&](int64_t begin, int64_t end, int /*worker*/) {
-      for (int64_t index = begin; index < end; ++index) {
-        const int64_t line = index / segments;
-        const int64_t first = index % segments * segment;
-        const DepthwiseLine task{
-            .window = window,
-            .channels = channels,
-            .image = frame.data(input) + line / window.y.output * input.strides[0],
-            .weights = weights.at(frame),
-            .row = line % window.y.output,
-            .first = first,
-            .end = std::min(first + segment, window.x.output),
-            .output = finish.at(frame).moved(line * window.x.output * channels, 0),
-        };
-        convolve(task);
-        if (finish.activation.needs_a_pass()) {
-          float* written = task.output.data + first * channels;
-          activate(finish.activation, written, written, (task.end - first) * channels);
-        }
-      }
-    });
+  int64_t segments() const { return ceil_div(window_.x.output, segment_); }
+  int64_t segment_cost() const {
+    return std::min(segment_, window_.x.output) * channels_ * (2 + window_.taps() / 8);
+  }
+
+  void compute(const Frame& frame, const float* image, int64_t kept_rows, int64_t row,
+               int64_t segment, float* to) const {
+    const int64_t first = segment * segment_;
+    DepthwiseLine line{window_,
+                       channels_,
+                       image,
+                       kept_rows,
+                       weights_.at(frame),
+                       row,
+                       first,
+                       std::min(first + segment_, window_.x.output),
+                       finish_.at(frame)};
+    line.output.data = to;
+    convolve_(line);
+    if (finish_.activation.needs_a_pass()) {
+      float* written = to + first * channels_;
+      activate_(finish_.activation, written, written, (line.end - first) * channels_);
+    }
+  }
+
+ private:
+  Window window_;
+  int64_t channels_;
+  int64_t segment_;
+  PackedWeights weights_;
+  Finish finish_;
+  DepthwiseKernel convolve_;
+  Activate activate_;
+};
+
+void bind_depthwise(Binder& binder, const Convolution& convolution) {
+  const Tensor input = binder.arranged(convolution.input, channels_last_order(4));
+  const Tensor output = convolution.finish.output;
+  const DepthwiseRows rows(binder.isa(), convolution);
+  binder.step("conv_depthwise", convolution.flops(), [=](const Frame& frame) {
+    const int64_t height = output.dims[2];
+    const int64_t segments = rows.segments();
+    frame.parallel(output.dims[0] * height * segments, rows.segment_cost(),
+                   [&](int64_t begin, int64_t end, int /*worker*/) {
+                     for (int64_t index = begin; index < end; ++index) {
+                       const int64_t line = index / segments;
+                       rows.compute(frame, frame.data(input) + line / height * input.strides[0],
+                                    input.dims[2], line % height, index % segments,
+                                    frame.data(output) + line * output.dims[3] * output.dims[1]);
+                     }
+                   });
   });
 }
+
+/// Takes each row through the whole chain, so that the images between the convolutions exist only
+/// as a few rows in each thread's cache.
+class ChainStep {
+ public:
+  ChainStep(Binder& binder, const DepthwiseChain& chain)
+      : machine_(binder.machine()),
+        y_(chain.depthwise.window.y),
+        images_(chain.depthwise.images()),
+        input_line_(chain.depthwise.window.x.input * chain.depthwise.groups),
+        output_line_(chain.depthwise.window.x.output * chain.depthwise.groups),
+        rows_(binder.isa(), chain.depthwise),
+        output_(chain.depthwise.finish.output.address) {
+    if (chain.before) {
+      before_ = {*chain.before, direct_product(binder, *chain.before)};
+      ring_ = binder.workspace(y_.extent() * input_line_ * kFloatBytes);
+    } else {
+      input_ = binder.arranged(chain.depthwise.input, channels_last_order(4)).address;
+    }
+    if (chain.after) {
+      after_ = chain.after;
+      line_ = binder.workspace(output_line_ * kFloatBytes);
+    }
+  }
+
+  void operator()(const Frame& frame) const {
+    // Each part computes the rows that it shares with the one above again, so there are few parts.
+    const int64_t lines = images_ * y_.output;
+    const int64_t parts =
+        frame.pool().size() * std::clamp<int64_t>(lines / frame.pool().size() / 24, 1, 4);
+    frame.parallel(parts, ThreadPool::kPieceCost, [&](int64_t begin, int64_t end, int worker) {
+      run_lines(frame, worker, lines * begin / parts, lines * end / parts);
+    });
+  }
+
+ private:
+  struct Producer {
+    Convolution convolution;
+    DirectProduct product;
+  };
+
+  void run_lines(const Frame& frame, int worker, int64_t begin, int64_t end) const {
+    float* ring = before_ ? frame.data(ring_, worker) : nullptr;
+    int64_t produced = 0;
+    for (int64_t line = begin; line < end; ++line) {
+      const int64_t image = line / y_.output;
+      const int64_t row = line % y_.output;
+      if (before_) {
+        produced = std::max(row == 0 ? 0 : produced, y_.start(row));
+        for (; produced < std::min(y_.start(row) + y_.extent(), y_.input); ++produced) {
+          produce(frame, image, produced, ring + produced % y_.extent() * input_line_);
+        }
+      }
+      const float* source = before_ ? ring : frame.data(input_) + image * y_.input * input_line_;
+      float* target =
+          after_ ? frame.data(line_, worker) : frame.data(output_) + line * output_line_;
+      for (int64_t segment = 0; segment < rows_.segments(); ++segment) {
+        rows_.compute(frame, source, before_ ? y_.extent() : y_.input, row, segment, target);
+      }
+      if (after_) {
+        consume(frame, line, target);
+      }
+    }
+  }
+
+  void produce(const Frame& frame, int64_t image, int64_t row, float* to) const {
+    Product product = before_->product.shape;
+    const auto [image_stride, row_stride, pixel_stride] = product.a_rows.strides;
+    product.rows = before_->convolution.window.x.output;
+    product.a = frame.data(before_->product.input) + image * image_stride + row * row_stride;
+    product.a_rows = pixel_stride;
+    product.a_pieces = before_->product.pieces;
+    product.b = before_->convolution.weights.at(frame);
+    product.output = before_->convolution.finish.at(frame);
+    product.output.data = to;
+    multiply_here(machine_, product);
+  }
+
+  void consume(const Frame& frame, int64_t line, const float* from) const {
+    const int64_t pixels = after_->window.x.output;
+    const int64_t inputs = after_->input_channels();
+    const int64_t outputs = after_->output_channels();
+    multiply_here(machine_, {.rows = pixels,
+                             .columns = outputs,
+                             .depth = inputs,
+                             .a = from,
+                             .a_rows = inputs,
+                             .b = after_->weights.at(frame),
+                             .output = after_->finish.at(frame).moved(line * pixels * outputs, 0),
+                             .c_rows = outputs});
+  }
+
+  const Machine& machine_;
+  WindowAxis y_;
+  int64_t images_;
+  int64_t input_line_;
+  int64_t output_line_;
+  DepthwiseRows rows_;
+  std::optional<Producer> before_;
+  std::optional<Convolution> after_;
+  Address input_;
+  Address output_;
+  Workspace ring_;
+  Workspace line_;
+};
 
 }  // namespace
 
 const ConvolutionAlgorithm kDepthwiseConvolution{"depthwise", false, depthwise_size, pack_depthwise,
                                                  bind_depthwise};
+
+bool chaining_pays(const Machine& machine, const Dims& input, const Dims& output, int64_t weights) {
+  if (input.size() != 4) {
+    return false;
+  }
+  const int64_t cache_floats = machine.cache_bytes / kFloatBytes;
+  const int64_t threads = machine.pool.size();
+  const bool overflows_cache =
+      (input.product() + output.product()) / threads > cache_floats * 3 / 4;
+  const bool rows_are_worthwhile = output[3] >= 12 && output[0] * output[2] >= 6 * threads;
+  return overflows_cache && rows_are_worthwhile && weights <= cache_floats / 2;
+}
+
+void bind_chain(Binder& binder, const DepthwiseChain& chain) {
+  const int64_t flops = chain.depthwise.flops() + (chain.before ? chain.before->flops() : 0) +
+                        (chain.after ? chain.after->flops() : 0);
+  binder.step("conv_chain", flops, ChainStep(binder, chain));
+}
 
 }  // namespace tenon::cpu

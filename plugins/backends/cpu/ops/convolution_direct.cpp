@@ -43,17 +43,9 @@ Tensor padded_image(Binder& binder, const Tensor& image, Margins y, Margins x) {
   return padded;
 }
 
-/// The same product for each group, from `input` to the outputs that start at `output_offset`.
-struct GroupProducts {
-  Product shape;
-  std::vector<int64_t> pieces;
-  Address input;
-  int64_t output_offset = 0;
-  int64_t weight_offset = 0;
-};
-
+/// The offsets are those of the first output and the first weight.
 void add_products(Binder& binder, const char* name, const Convolution& convolution,
-                  PackedWeights weights, GroupProducts products) {
+                  DirectProduct products, int64_t output_offset, int64_t weight_offset) {
   const Machine& machine = binder.machine();
   const int64_t groups = convolution.groups;
   const int64_t group_inputs = convolution.input_channels() / groups;
@@ -61,7 +53,7 @@ void add_products(Binder& binder, const char* name, const Convolution& convoluti
       packed_size(machine.isa, products.shape.depth, products.shape.columns);
   const int64_t flops = groups * products.shape.flops();
   binder.step(name, flops,
-              [=, &machine, finish = convolution.finish,
+              [=, &machine, finish = convolution.finish, weights = convolution.weights,
                products = std::move(products)](const Frame& frame) {
                 const bool splits_each = groups < 2 * machine.pool.size();
                 frame.parallel(groups, splits_each ? 0 : products.shape.cost(),
@@ -70,9 +62,9 @@ void add_products(Binder& binder, const char* name, const Convolution& convoluti
                                  product.a_pieces = products.pieces;
                                  for (int64_t group = begin; group < end; ++group) {
                                    product.a = frame.data(products.input) + group * group_inputs;
-                                   product.b = weights.at(frame) + products.weight_offset +
-                                               group * group_weights;
-                                   product.output = finish.at(frame).moved(products.output_offset,
+                                   product.b =
+                                       weights.at(frame) + weight_offset + group * group_weights;
+                                   product.output = finish.at(frame).moved(output_offset,
                                                                            group * product.columns);
                                    (splits_each ? multiply : multiply_here)(machine, product);
                                  }
@@ -113,30 +105,9 @@ Margins direct_margins(const WindowAxis& axis) {
           std::max<int64_t>(axis.start(axis.output - 1) + axis.extent() - axis.input, 0)};
 }
 
-void bind_direct(Binder& binder, const Convolution& convolution, PackedWeights weights) {
-  const auto& [y, x] = convolution.window;
-  const Tensor input =
-      padded_image(binder, convolution.input, direct_margins(y), direct_margins(x));
-  const int64_t line = input.strides[2];
-  const int64_t pixel = input.strides[3];
-  const int64_t groups = convolution.groups;
-
-  GroupProducts products{.input = input.address};
-  products.shape = {
-      .rows = convolution.images() * y.output * x.output,
-      .columns = convolution.output_channels() / groups,
-      .depth = convolution.window.taps() * convolution.input_channels() / groups,
-      .a_rows = {{y.output, x.output}, {input.strides[0], y.stride * line, x.stride * pixel}},
-      .c_rows = convolution.output_channels(),
-  };
-  const bool lines_are_contiguous = groups == 1 && x.dilation == 1;
-  for (int64_t row = 0; row < y.taps; ++row) {
-    for (int64_t column = 0; column < (lines_are_contiguous ? 1 : x.taps); ++column) {
-      products.pieces.push_back(row * y.dilation * line + column * x.dilation * pixel);
-    }
-  }
+void bind_direct(Binder& binder, const Convolution& convolution) {
   const char* name = convolution.window.taps() == 1 ? "conv_pointwise" : "conv_direct";
-  add_products(binder, name, convolution, weights, std::move(products));
+  add_products(binder, name, convolution, direct_product(binder, convolution), 0, 0);
 }
 
 // ---- ConvTranspose ----
@@ -201,7 +172,7 @@ Margins transposed_margins(const WindowAxis& axis) {
           std::max<int64_t>(last_input + 1 - axis.input, 0)};
 }
 
-void bind_transposed(Binder& binder, const Convolution& convolution, PackedWeights weights) {
+void bind_transposed(Binder& binder, const Convolution& convolution) {
   const WindowAxis& y = convolution.window.y;
   const WindowAxis& x = convolution.window.x;
   const Margins y_margins = transposed_margins(y);
@@ -221,10 +192,7 @@ void bind_transposed(Binder& binder, const Convolution& convolution, PackedWeigh
       const Phase columns(x, (left + x.pad_begin) % x.stride);
       const std::array sizes{ceil_div(y.output - top, y.stride),
                              ceil_div(x.output - left, x.stride)};
-      GroupProducts products{
-          .input = input.address,
-          .output_offset = top * output_strides[2] + left * output_strides[3],
-          .weight_offset = phase_weight_offset(binder.isa(), filter, rows, columns)};
+      DirectProduct products{.input = input.address};
       products.shape = {
           .rows = convolution.images() * sizes[0] * sizes[1],
           .columns = filter.group_outputs,
@@ -241,12 +209,39 @@ void bind_transposed(Binder& binder, const Convolution& convolution, PackedWeigh
               (x_margins.before + source(x, left, columns.tap(column))) * input.strides[3]);
         }
       }
-      add_products(binder, "conv_transposed", convolution, weights, std::move(products));
+      add_products(binder, "conv_transposed", convolution, std::move(products),
+                   top * output_strides[2] + left * output_strides[3],
+                   phase_weight_offset(binder.isa(), filter, rows, columns));
     }
   }
 }
 
 }  // namespace
+
+DirectProduct direct_product(Binder& binder, const Convolution& convolution) {
+  const auto& [y, x] = convolution.window;
+  const Tensor input =
+      padded_image(binder, convolution.input, direct_margins(y), direct_margins(x));
+  const int64_t line = input.strides[2];
+  const int64_t pixel = input.strides[3];
+  const int64_t groups = convolution.groups;
+
+  DirectProduct products{.input = input.address};
+  products.shape = {
+      .rows = convolution.images() * y.output * x.output,
+      .columns = convolution.output_channels() / groups,
+      .depth = convolution.window.taps() * convolution.input_channels() / groups,
+      .a_rows = {{y.output, x.output}, {input.strides[0], y.stride * line, x.stride * pixel}},
+      .c_rows = convolution.output_channels(),
+  };
+  const bool lines_are_contiguous = groups == 1 && x.dilation == 1;
+  for (int64_t row = 0; row < y.taps; ++row) {
+    for (int64_t column = 0; column < (lines_are_contiguous ? 1 : x.taps); ++column) {
+      products.pieces.push_back(row * y.dilation * line + column * x.dilation * pixel);
+    }
+  }
+  return products;
+}
 
 const ConvolutionAlgorithm kDirectConvolution{"direct", true, direct_size, pack_direct,
                                               bind_direct};

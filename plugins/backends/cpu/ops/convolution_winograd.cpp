@@ -39,14 +39,14 @@ void pack_winograd(const Machine& machine, const Filter& filter, const float* we
 
 class WinogradStep {
  public:
-  WinogradStep(Binder& binder, const Convolution& convolution, PackedWeights weights, int tile)
+  WinogradStep(Binder& binder, const Convolution& convolution, int tile)
       : transforms_(winograd_kernels(binder.isa(), tile)),
         products_(block_kernels(binder.isa())),
         activate_(activate_rows_kernel(binder.isa())),
         window_(convolution.window),
         input_(binder.arranged(convolution.input, channels_last_order(4)).address),
         finish_(convolution.finish),
-        weights_(weights),
+        weights_(convolution.weights),
         tile_(tile),
         inputs_(convolution.input_channels()),
         outputs_(convolution.output_channels()),
@@ -205,11 +205,9 @@ class WinogradStep {
 };
 
 template <int kTile>
-void bind_winograd(Binder& binder, const Convolution& convolution, PackedWeights weights) {
-  // The profile counts the operations of the direct method, so that rates can be compared.
-  const int64_t flops = 2 * convolution.finish.output.size() * 9 * convolution.input_channels();
-  binder.step(kTile == 2 ? "conv_winograd2" : "conv_winograd4", flops,
-              WinogradStep(binder, convolution, weights, kTile));
+void bind_winograd(Binder& binder, const Convolution& convolution) {
+  binder.step(kTile == 2 ? "conv_winograd2" : "conv_winograd4", convolution.flops(),
+              WinogradStep(binder, convolution, kTile));
 }
 
 const ConvolutionAlgorithm kSmallTiles{"winograd2", true, winograd_size<2>, pack_winograd<2>,
@@ -229,7 +227,7 @@ const ConvolutionAlgorithm* choose_winograd(Isa isa, const Filter& filter, int64
     return nullptr;
   }
   // In cycles. Weights arrive from memory while the products run, so the slower of the two counts.
-  constexpr double kCyclesPerWeight = 1;
+  constexpr double kCyclesPerWeight = 0.75;
   constexpr double kCyclesPerTransformedVector = 8;
   const double lanes = block_kernels(isa).lanes;
   const double weights = packed_size(isa, filter.group_inputs, filter.group_outputs);

@@ -76,14 +76,34 @@ void Epilogue::add_bias(Compiler& compiler, Operand bias) {
 }
 
 void Epilogue::absorb_readers(Compiler& compiler, bool takes_addend) {
-  while (activation_.kind == Activation::Kind::kNone) {
-    const std::optional<Node> reader = compiler.sole_reader(output_);
-    if (!reader || !absorb(compiler, *reader, takes_addend)) {
+  while (const std::optional<Node> reader = compiler.sole_reader(output_)) {
+    const bool is_linear = activation_.kind == Activation::Kind::kNone;
+    if (!(is_linear ? absorb(compiler, *reader, takes_addend)
+                    : absorb_after_activation(compiler, *reader))) {
       break;
     }
     compiler.absorb(*reader);
     output_ = reader->output();
   }
+}
+
+bool Epilogue::absorb_after_activation(Compiler& compiler, Node reader) {
+  if (!activation_.needs_a_pass() || (!reader.is("Add") && !reader.is("Mul"))) {
+    return false;
+  }
+  const Operand scalar = reader.input(reader.input(0) == output_ ? 1 : 0);
+  if (!is_per_channel(scalar, output_, channel_axis_, 1) || !is_finite(scalar)) {
+    return false;
+  }
+  compiler.consume(scalar);
+  const float value = OpenConstant(scalar).elements<float>().front();
+  if (reader.is("Add")) {
+    activation_.offset += value;
+  } else {
+    activation_.gain *= value;
+    activation_.offset *= value;
+  }
+  return true;
 }
 
 bool Epilogue::absorb(Compiler& compiler, Node reader, bool takes_addend) {
@@ -114,13 +134,19 @@ bool Epilogue::absorb(Compiler& compiler, Node reader, bool takes_addend) {
   return false;
 }
 
-Finish Epilogue::bind(Binder& binder, const Order& order) const {
-  Finish finish{.scale = scale_.empty() ? nullptr : scale_.data(),
+Finish Epilogue::bind_without_memory(Binder& binder, const Order& order) const {
+  Finish finish{.output = Tensor::dense(output_.dtype(), binder.dims(output_), order, {}),
+                .scale = scale_.empty() ? nullptr : scale_.data(),
                 .constant_bias = bias_.empty() ? nullptr : bias_.data(),
                 .activation = activation_};
   if (variable_bias_) {
     finish.variable_bias = binder.plain(variable_bias_).address;
   }
+  return finish;
+}
+
+Finish Epilogue::bind(Binder& binder, const Order& order) const {
+  Finish finish = bind_without_memory(binder, order);
   if (addend_) {
     const Tensor addend =
         binder.arranged(binder.input(addend_).broadcast_to(binder.dims(output_)), order);

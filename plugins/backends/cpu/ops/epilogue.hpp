@@ -46,12 +46,18 @@ class Epilogue {
 
   /// Places the output, over the addend if nothing else needs that.
   Finish bind(Binder& binder, const Order& order) const;
+  /// For a kernel that keeps the output to itself. There must be no addend.
+  Finish bind_without_memory(Binder& binder, const Order& order) const;
+
+  Operand output() const { return output_; }
+  bool has_addend() const { return static_cast<bool>(addend_); }
 
   /// Whether the operand is a constant that varies, if at all, along that axis of `result` only.
   static bool is_per_channel(Operand operand, Operand result, int channel_axis, int64_t channels);
 
  private:
   bool absorb(Compiler& compiler, Node reader, bool takes_addend);
+  bool absorb_after_activation(Compiler& compiler, Node reader);
   std::vector<float> read_per_channel(Compiler& compiler, Operand constant) const;
   void multiply(const std::vector<float>& factors);
 

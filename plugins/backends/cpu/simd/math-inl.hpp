@@ -95,7 +95,8 @@ HWY_INLINE Vector gelu(Vector x) {
 
 /// x * sigmoid(gate)
 HWY_INLINE Vector gated(Vector x, Vector gate) {
-  return x / (splat(1) + exp(hn::Neg(gate)));
+  const Vector exponent = clamp(gate * splat(-1.44269504F), splat(-125), splat(128));
+  return x / (splat(1) + exp2_in_range(exponent));
 }
 
 /// GELU's tanh approximation.
