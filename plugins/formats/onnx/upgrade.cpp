@@ -276,18 +276,6 @@ void upgrade_resize(Upgrade& node) {
   for (const size_t index : {1U, 2U, 3U}) {
     node.omit_if_empty(index);
   }
-  // tf_half_pixel_for_nn is half_pixel plus one half, which another rounding makes up for.
-  const std::string transformation = "coordinate_transformation_mode";
-  node.set_default("mode", "nearest");
-  node.set_default("nearest_mode", "round_prefer_floor");
-  if (!node.has_text(transformation, "tf_half_pixel_for_nn") || !node.has_text("mode", "nearest")) {
-    return;
-  }
-  const bool floors = node.has_text("nearest_mode", "floor");
-  if (floors || node.has_text("nearest_mode", "round_prefer_floor")) {
-    node.attributes[transformation] = "half_pixel";
-    node.attributes["nearest_mode"] = floors ? "round_prefer_ceil" : "ceil";
-  }
 }
 
 /// The body of the scan over the batch: it scans one sample, as far as that sample's length.
