@@ -1,4 +1,4 @@
-// Recognises LayerNormalization and RMSNormalization: first the division by the deviation, with a
+// Recognises layer, RMS and instance normalisation: first the division by the deviation, with a
 // scale of ones, and then each constant factor or term that follows.
 #include <algorithm>
 
@@ -74,6 +74,13 @@ Value* before_centering(const Value* centered, const Value* square, int64_t firs
   return matches ? mean->input : nullptr;
 }
 
+Value* filled_like(Builder& builder, const Value* like, const Ints& dims, double number) {
+  require(checked_element_count(dims) <= kLargestLayer, "the layer is too large for a scale");
+  const Tensor tensor(like->type.dtype, dims);
+  fill(tensor, number);
+  return builder.constant(tensor);
+}
+
 /// For x / sqrt(radicand).
 Values normalize_by(Builder& builder, Value* x, const Value* radicand) {
   const Node* sum = inner_node(radicand, "Add");
@@ -82,18 +89,26 @@ Values normalize_by(Builder& builder, Value* x, const Value* radicand) {
   if (!mean || base_of_power(mean->input, 2) != x || !is_fusable_float(x->type.dtype)) {
     return {};
   }
-  const std::optional<Ints> dims =
-      to_integers(std::span(x->type.shape.value()).subspan(mean->first_axis));
-  if (!dims || checked_element_count(*dims) > kLargestLayer) {
+  const Shape& shape = x->type.shape.value();
+  Value* uncentered = before_centering(x, mean->input, mean->first_axis);
+  Attributes attributes{{"epsilon", static_cast<float>(epsilon->number)}};
+  if (const std::optional<Ints> dims = to_integers(std::span(shape).subspan(mean->first_axis))) {
+    attributes.set("axis", -std::ssize(*dims));
+    Value* ones = filled_like(builder, x, *dims, 1);
+    return {uncentered != nullptr
+                ? builder.add("LayerNormalization", {uncentered, ones}, attributes)
+                : builder.add("RMSNormalization", {x, ones}, attributes)};
+  }
+  // Those two have a weight for each element, so they cannot serve an image or a signal of any
+  // size.
+  if (uncentered == nullptr || mean->first_axis != 2 || !shape[1].is_constant()) {
     return {};
   }
-  const Tensor ones(x->type.dtype, *dims);
-  fill(ones, 1);
-  Value* uncentered = before_centering(x, mean->input, mean->first_axis);
+  const Ints channels{shape[1].value()};
   return {builder.add(
-      uncentered != nullptr ? "LayerNormalization" : "RMSNormalization",
-      {uncentered != nullptr ? uncentered : x, builder.constant(ones)},
-      {{"axis", -std::ssize(*dims)}, {"epsilon", static_cast<float>(epsilon->number)}})};
+      "InstanceNormalization",
+      {uncentered, filled_like(builder, x, channels, 1), filled_like(builder, x, channels, 0)},
+      attributes)};
 }
 
 Values recognise_normalization(Patcher& patcher, const Node& node) {

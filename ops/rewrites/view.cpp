@@ -115,11 +115,8 @@ std::optional<std::vector<size_t>> View::align_factors() {
       } else if (const std::optional<Dim> smaller = whole_quotient(rest, factor.size)) {
         rest = *smaller;
       } else if (const std::optional<Dim> inner = whole_quotient(factor.size, rest)) {
-        for (Factor& other : factors_) {
-          other.place += other.place > factor.place ? 1 : 0;
-        }
         factors_[next].size = std::exchange(rest, 1);
-        factors_.insert(factors_.begin() + next + 1, {*inner, factor.place + 1});
+        insert_factor(next + 1, {*inner, factor.place + 1});
       } else {
         return std::nullopt;
       }
@@ -127,6 +124,13 @@ std::optional<std::vector<size_t>> View::align_factors() {
     starts.push_back(next);
   }
   return next == factors_.size() ? std::optional(starts) : std::nullopt;
+}
+
+void View::insert_factor(size_t index, const Factor& added) {
+  for (Factor& factor : factors_) {
+    factor.place += factor.place >= added.place ? 1 : 0;
+  }
+  factors_.insert(factors_.begin() + index, added);
 }
 
 void View::erase_factor(size_t index) {
@@ -214,6 +218,17 @@ Value* View::build(Patcher& patcher) const {
   }
   View joined = *this;
   joined.join_factors();
+  // If every axis is one factor, transposing those axes saves the last Reshape.
+  View by_axes = joined;
+  const int64_t units = std::count(shape_.begin(), shape_.end(), 1);
+  if (by_axes.align_factors() && std::ssize(by_axes.factors_) + units == std::ssize(shape_)) {
+    joined = by_axes;
+    for (int64_t axis = 0, unit = 0; unit < units; ++axis) {
+      if (shape_[axis] == 1) {
+        joined.insert_factor(axis, {1, unit++});
+      }
+    }
+  }
   Shape cut(joined.factors_.size());
   Ints axes;
   for (const Factor& factor : joined.factors_) {

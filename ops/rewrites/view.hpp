@@ -56,6 +56,7 @@ class View {
   std::optional<std::vector<size_t>> align_factors();
   /// Joins those that are neighbours both here and in the source.
   void join_factors();
+  void insert_factor(size_t index, const Factor& added);
   void erase_factor(size_t index);
 
   Value* source_;
