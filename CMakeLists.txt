@@ -50,6 +50,7 @@ add_subdirectory(core)
 add_subdirectory(ops)
 tenon_add_subdirectories(plugins/*/*)
 tenon_add_subdirectories(tools/*)
+include(sdk/cmake/Install.cmake)
 
 if(TENON_BUILD_TESTS)
   enable_testing()

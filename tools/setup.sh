@@ -14,7 +14,7 @@ export TENON_DEV_CACHE=${TENON_DEV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tenon-
 export ORT_DISABLE_TELEMETRY=1 HF_HUB_DISABLE_TELEMETRY=1
 
 build_packages=(
-  g++ cmake ninja-build ccache catch2 libboost1.81-dev libcli11-dev libfmt-dev libhwy-dev
+  g++ cmake ninja-build pkgconf ccache catch2 libboost1.81-dev libcli11-dev libfmt-dev libhwy-dev
   libjpeg62-turbo-dev libpng-dev libprotozero-dev libtbb-dev libxxhash-dev zlib1g-dev
 )
 

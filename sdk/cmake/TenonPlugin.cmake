@@ -1,14 +1,18 @@
 # tenon_add_plugin(<name> [DIRECTORY <folder>] SOURCES <file>...)
 #
-# Builds the target tenon_<name> as a plugin library, which sees only the SDK's headers and exports
+# Builds the target tenon_<name> as the library tenon_<name>.so, which sees only the SDK's headers and exports
 # only its entry function.
 function(tenon_add_plugin name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" DIRECTORY SOURCES)
-  if(NOT arg_DIRECTORY)
+  set(target tenon_${name})
+  if(NOT arg_DIRECTORY AND TENON_PLUGIN_DIRECTORY)
+    # One of Tenon's own, to be installed with it.
     set(arg_DIRECTORY ${TENON_PLUGIN_DIRECTORY})
+    set_property(GLOBAL APPEND PROPERTY TENON_PLUGINS ${target})
+  elseif(NOT arg_DIRECTORY)
+    set(arg_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   endif()
 
-  set(target tenon_${name})
   add_library(${target} MODULE ${arg_SOURCES})
   target_link_libraries(${target} PRIVATE Tenon::plugin_sdk)
   set_target_properties(${target} PROPERTIES

@@ -5,7 +5,7 @@ add_executable(tenon_cli ${sources})
 set_target_properties(tenon_cli PROPERTIES OUTPUT_NAME tenon)
 target_include_directories(tenon_cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tenon_cli PRIVATE
-  Tenon::tenon Tenon::image Boost::headers CLI11::CLI11 fmt::fmt)
+  Tenon::tenon Tenon::image tenon_templates Boost::headers CLI11::CLI11 fmt::fmt)
 add_dependencies(tenon_cli tenon_probe)
 
 # CLI11 and Boost.JSON are slow to compile and do little work here, so each keeps to one file.

@@ -140,6 +140,13 @@ void add_check_options(CLI::App& app, Arguments& arguments) {
       ->excludes(atol);
 }
 
+void add_new_plugin_options(CLI::App& app, Arguments& arguments) {
+  auto& plugin = arguments.new_plugin;
+  app.add_option("KIND", plugin.kind, "backend, decoder or operator")->type_name("")->required();
+  app.add_option("NAME", plugin.name, "What users will call it")->type_name("")->required();
+  app.add_option("DIR", plugin.folder, "The folder to write")->type_name("")->required();
+}
+
 struct Command {
   const char* name;
   const char* help;
@@ -153,6 +160,8 @@ constexpr Command kCommands[] = {
     {"bench", "Measure a model's speed", add_bench_options, bench_command},
     {"check", "Compare a model's outputs with expected ones", add_check_options, check_command},
     {"plugins", "List the plugins that were found", [](CLI::App&, Arguments&) {}, plugins_command},
+    {"new-plugin", "Write a plugin project to start from", add_new_plugin_options,
+     new_plugin_command},
 };
 
 /// CLI11's message, or a better one for the likeliest slips.

@@ -61,6 +61,11 @@ struct Arguments {
     std::vector<std::string> folders;
     Tolerance tolerance;
   } check;
+  struct {
+    std::string kind;
+    std::string name;
+    std::string folder;
+  } new_plugin;
 };
 
 /// Gives nothing once it has answered --help or --version. Bad usage is a tenon::Error.
@@ -69,6 +74,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv);
 ExitStatus bench_command(const Arguments& arguments);
 ExitStatus check_command(const Arguments& arguments);
 ExitStatus inspect_command(const Arguments& arguments);
+ExitStatus new_plugin_command(const Arguments& arguments);
 ExitStatus plugins_command(const Arguments& arguments);
 ExitStatus run_command(const Arguments& arguments);
 

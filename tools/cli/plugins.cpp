@@ -43,11 +43,10 @@ void print_library(const Json& library) {
   for (const Json& backend : library["backends"].items()) {
     print_backend(backend);
   }
-  for (const Json& decoder : library["decoders"].items()) {
-    print_line("  decoder " + decoder.text());
-  }
-  for (const Json& format : library["formats"].items()) {
-    print_line("  format " + format.text());
+  for (const std::string kind : {"decoder", "format", "operator"}) {
+    for (const std::string& name : library[kind + "s"].texts()) {
+      print_line(fmt::format("  {} {}", kind, name));
+    }
   }
 }
 

@@ -1,0 +1,20 @@
+# Build these against an installed Tenon: cmake -S . -B build -DCMAKE_PREFIX_PATH=...
+cmake_minimum_required(VERSION 3.25)
+project(TenonExamples LANGUAGES C CXX)
+
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(Tenon REQUIRED)
+endif()
+
+add_executable(app_c app_c/main.c)
+target_link_libraries(app_c PRIVATE Tenon::tenon)
+
+add_executable(app_cpp app_cpp/main.cpp)
+target_link_libraries(app_cpp PRIVATE Tenon::tenon)
+
+set(plugins ${PROJECT_BINARY_DIR}/plugins)
+tenon_add_plugin(plain_c DIRECTORY ${plugins} SOURCES backend_c/backend.c)
+tenon_add_plugin(half_npu DIRECTORY ${plugins} SOURCES backend_fp16/backend.cpp)
+tenon_add_plugin(primitives DIRECTORY ${plugins} SOURCES backend_primitives/backend.cpp)
+
+set_target_properties(app_c tenon_plain_c PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
