@@ -47,7 +47,7 @@ install_requirements() {
   install_packages python3-venv
   echo "setup: installing $file into $environment" >&2
   [[ -x $environment/bin/python ]] || python3 -m venv --clear "$environment"
-  "$environment/bin/python" -m pip install --quiet --no-compile "$@" -r "$root/tools/$file" >&2
+  "$environment/bin/python" -m pip install --quiet "$@" -r "$root/tools/$file" >&2
   echo "$wanted" >"$stamp"
 }
 
