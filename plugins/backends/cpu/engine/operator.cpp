@@ -1,5 +1,6 @@
 #include "cpu/engine/operator.hpp"
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,11 @@ Refusal claim_floats(Node node) {
 
 Refusal claim_whole_bytes(Node node) {
   return claim_types(node, [](DType dtype) { return bits_of(dtype) >= 8; });
+}
+
+Refusal claim_type(Operand operand, std::initializer_list<DType> dtypes) {
+  const bool listed = std::find(dtypes.begin(), dtypes.end(), operand.dtype()) != dtypes.end();
+  return listed ? Refusal() : "no kernel for " + std::string(name_of(operand.dtype()));
 }
 
 }  // namespace tenon::cpu

@@ -48,6 +48,8 @@ const Operator* find_operator(Node node);
 Refusal claim_floats(Node node);
 /// Takes a node whose elements all fill whole bytes.
 Refusal claim_whole_bytes(Node node);
+/// Takes a node if this operand of it has one of the types.
+Refusal claim_type(Operand operand, std::initializer_list<DType> dtypes);
 
 /// Calls `visit` on each input and output that is present.
 template <class Visit>

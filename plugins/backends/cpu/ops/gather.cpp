@@ -66,16 +66,8 @@ Tensor positions_of_tuples(Binder& binder, Node node, const Dims& sizes, int64_t
   return positions;
 }
 
-std::optional<int64_t> constant_scalar_index(Operand indices) {
-  if (!indices.is_constant() || element_count(indices.dims()) != 1) {
-    return std::nullopt;
-  }
-  const OpenConstant constant(indices);
-  return IntegerList::read_integer(constant.data(), constant.dtype(), 0);
-}
-
 Kernel compile_gather(Compiler& /*compiler*/, Node node) {
-  return [node, fixed = constant_scalar_index(node.input(1))](Binder& binder) {
+  return [node, fixed = constant_integer(node.input(1))](Binder& binder) {
     const Dims dims = binder.dims(node.input(0));
     const int axis = axis_index(node.integer("axis"), dims.size());
     if (fixed) {
@@ -182,25 +174,19 @@ void list_nonzero(const Frame& frame, const Tensor& x, size_t output) {
   }
 }
 
-auto nonzero_lister(DType dtype) {
-  return with_type<float, uint8_t, int32_t, int64_t>(
-      dtype == DType::kBool ? DType::kUint8 : dtype,
-      [](auto type) { return list_nonzero<decltype(type)>; });
-}
-
 Refusal claim_nonzero(Node node) {
-  const DType dtype = node.input(0).dtype();
-  return nonzero_lister(dtype) != nullptr ? Refusal()
-                                          : "no kernel for " + std::string(name_of(dtype));
+  using enum DType;
+  return claim_type(node.input(0), {kFloat32, kBool, kUint8, kInt32, kInt64});
 }
 
 Kernel compile_nonzero(Compiler& /*compiler*/, Node node) {
   return [node](Binder& binder) {
     const Tensor x = binder.plain(node.input(0));
     const size_t output = binder.output_index(node.output());
-    binder.step("nonzero", 0, [=, list = nonzero_lister(x.dtype)](const Frame& frame) {
-      list(frame, x, output);
-    });
+    const DType stored = x.dtype == DType::kBool ? DType::kUint8 : x.dtype;
+    const auto list = with_type<float, uint8_t, int32_t, int64_t>(
+        stored, [](auto type) { return list_nonzero<decltype(type)>; });
+    binder.step("nonzero", 0, [=](const Frame& frame) { list(frame, x, output); });
   };
 }
 

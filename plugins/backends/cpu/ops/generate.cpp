@@ -2,7 +2,6 @@
 #include "cpu/ops/generate.hpp"
 
 #include <cstring>
-#include <string>
 #include <type_traits>
 
 #include "cpu/kernels/types.hpp"
@@ -46,19 +45,14 @@ void bind_range(Binder& binder, Node node) {
   });
 }
 
-auto range_binder(DType dtype) {
-  return with_type<float, int32_t, int64_t>(dtype,
-                                            [](auto type) { return bind_range<decltype(type)>; });
-}
-
 Refusal claim_range(Node node) {
-  const DType dtype = node.output().dtype();
-  return range_binder(dtype) != nullptr ? Refusal()
-                                        : "no kernel for " + std::string(name_of(dtype));
+  return claim_type(node.output(), {DType::kFloat32, DType::kInt32, DType::kInt64});
 }
 
 Kernel compile_range(Compiler& /*compiler*/, Node node) {
-  return [node, bind = range_binder(node.output().dtype())](Binder& binder) { bind(binder, node); };
+  const auto bind = with_type<float, int32_t, int64_t>(
+      node.output().dtype(), [](auto type) { return bind_range<decltype(type)>; });
+  return [node, bind](Binder& binder) { bind(binder, node); };
 }
 
 Kernel compile_triangle(Compiler& /*compiler*/, Node node) {

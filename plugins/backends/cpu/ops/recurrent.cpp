@@ -314,9 +314,6 @@ bool has_usual_activations(Node node) {
 }
 
 Refusal claim_recurrent(Node node) {
-  if (const DType dtype = node.output().dtype(); dtype != DType::kFloat32) {
-    return "no kernel for " + std::string(name_of(dtype));
-  }
   for (const size_t slot : {kInputWeightsSlot, kHiddenWeightsSlot, kBiasSlot}) {
     const Operand weights = node.input(slot);
     if (weights && (!weights.is_constant() || element_count(weights.dims()) == 0)) {
@@ -327,7 +324,7 @@ Refusal claim_recurrent(Node node) {
   if (node.input(kPeepholesSlot) || coupled || node.has("clip") || !has_usual_activations(node)) {
     return "no kernel for peepholes, coupled gates, clipping or other activations";
   }
-  return std::nullopt;
+  return claim_type(node.output(), {DType::kFloat32});
 }
 
 Kernel compile_recurrent(Compiler& compiler, Node node) {

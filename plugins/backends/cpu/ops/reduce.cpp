@@ -1,7 +1,6 @@
 // Reductions, and the other operators that walk along lines: ArgMax, ArgMin and CumSum.
 #include <cmath>
 #include <limits>
-#include <string>
 #include <type_traits>
 
 #include "cpu/kernels/types.hpp"
@@ -19,16 +18,11 @@ auto with_number_type(DType dtype, const Find& find) {
 }
 
 Refusal claim_numbers(Node node) {
-  const DType dtype = node.input(0).dtype();
-  if (dtype == DType::kFloat32 || dtype == DType::kInt32 || dtype == DType::kInt64) {
-    return std::nullopt;
-  }
-  return "no kernel for " + std::string(name_of(dtype));
+  return claim_type(node.input(0), {DType::kFloat32, DType::kInt32, DType::kInt64});
 }
 
 Refusal claim_float_data(Node node) {
-  const DType dtype = node.input(0).dtype();
-  return dtype == DType::kFloat32 ? Refusal() : "no kernel for " + std::string(name_of(dtype));
+  return claim_type(node.input(0), {DType::kFloat32});
 }
 
 AxisSet reduced_axes(const Binder& binder, Node node) {

@@ -1,6 +1,5 @@
 // Nearest and linear Resize, one axis at a time and in the layout that the input has.
 #include <cmath>
-#include <string>
 
 #include "cpu/kernels/interpolate.hpp"
 #include "cpu/ops/gather.hpp"
@@ -137,9 +136,7 @@ Refusal claim_resize(Node node) {
       node.text("keep_aspect_ratio_policy") != "stretch") {
     return "no kernel that crops or keeps the aspect ratio";
   }
-  const DType dtype = node.input(0).dtype();
-  return is_linear && dtype != DType::kFloat32 ? "no kernel for " + std::string(name_of(dtype))
-                                               : claim_whole_bytes(node);
+  return is_linear ? claim_type(node.input(0), {DType::kFloat32}) : claim_whole_bytes(node);
 }
 
 Kernel compile_resize(Compiler& /*compiler*/, Node node) {

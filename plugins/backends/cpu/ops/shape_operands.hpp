@@ -1,4 +1,4 @@
-// Reads the integer operands that decide shapes.
+// Reads operands that hold sizes, axes or indices.
 #pragma once
 
 #include "cpu/engine/binder.hpp"
@@ -27,5 +27,14 @@ class IntegerList {
   TensorView elements_;
   int64_t size_;
 };
+
+/// The value of an int32 or int64 constant that has one element. For claim and compile.
+inline std::optional<int64_t> constant_integer(Operand operand) {
+  if (!operand.is_constant() || element_count(operand.dims()) != 1) {
+    return std::nullopt;
+  }
+  const OpenConstant constant(operand);
+  return IntegerList::read_integer(constant.data(), constant.dtype(), 0);
+}
 
 }  // namespace tenon::cpu
