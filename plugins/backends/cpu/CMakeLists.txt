@@ -22,3 +22,8 @@ if(NOT MSVC)
   set_source_files_properties(${simd_sources} PROPERTIES
     COMPILE_OPTIONS "-O3;-U_GLIBCXX_ASSERTIONS")
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # On x86, GCC interleaves independent chains of instructions only when asked.
+  set_property(SOURCE kernels/activation_simd.cpp kernels/attention_simd.cpp APPEND PROPERTY
+    COMPILE_OPTIONS -fschedule-insns -fsched-pressure)
+endif()

@@ -7,6 +7,22 @@
 #include "tenon/plugin/arena.hpp"
 
 namespace tenon::cpu {
+namespace {
+
+/// Sizes that kernels derive from attributes have not been checked by the host.
+uint64_t checked_bytes(DType dtype, const Dims& dims) {
+  constexpr double kMaxElements = 0x1p44;
+  double elements = 1;
+  for (const int64_t size : dims) {
+    elements *= static_cast<double>(size);
+  }
+  if (elements < 0 || elements > kMaxElements) {
+    throw Error(TENON_ERROR_OUT_OF_MEMORY, "a kernel's working memory would be too large");
+  }
+  return byte_count(dtype, dims.product());
+}
+
+}  // namespace
 
 Binder::Binder(const Schedule& schedule, const Machine& machine, const plugin::Shapes& shapes)
     : schedule_(schedule),
@@ -185,13 +201,13 @@ size_t Binder::output_index(Operand operand) const {
 }
 
 Tensor Binder::temporary(DType dtype, const Dims& dims, const Order& order) {
-  const uint64_t bytes = byte_count(dtype, dims.product());
+  const uint64_t bytes = checked_bytes(dtype, dims);
   return Tensor::dense(dtype, dims, order, add_buffer(Buffer::Kind::kScratch, 0, bytes));
 }
 
 Workspace Binder::workspace(int64_t bytes_per_worker) {
   const int64_t bytes = round_up(bytes_per_worker, 64);
-  return {add_buffer(Buffer::Kind::kScratch, 0, bytes * machine_.pool.size()), bytes};
+  return {temporary(DType::kUint8, {machine_.pool.size(), bytes}).address, bytes};
 }
 
 Tensor Binder::arranged(const Tensor& view, const Order& order) {

@@ -40,7 +40,7 @@ HWY_NOINLINE void activate_from(const Activation& activation, const float* from,
     case kGeluTanh:
       return apply([](Vector x) HWY_ATTR { return gelu_tanh(x); });
     case kSwish:
-      return apply([=](Vector x) HWY_ATTR { return gated(x, x * alpha); });
+      return apply([=](Vector x) HWY_ATTR { return swish(x, alpha); });
     case kHardSigmoid:
       return apply([=](Vector x) HWY_ATTR { return hard_sigmoid(x, alpha, beta); });
     case kHardSwish:

@@ -27,11 +27,19 @@ float weigh_scores(const ScoreRow& row, float scale, RunningSoftmax& softmax) {
   const Vector factor = splat(scale);
   Vector maximum = splat(softmax.maximum);
   int64_t key = 0;
-  for (; key + kLanes <= visible; key += kLanes) {
+  const auto adjusted = [&](int64_t at) TENON_INLINE_LAMBDA {
     const Vector score =
-        hn::MulAdd(load(scores + key), factor, bias != nullptr ? load(bias + key) : splat(0));
-    store(score, scores + key);
-    maximum = hn::Max(score, maximum);
+        hn::MulAdd(load(scores + at), factor, bias != nullptr ? load(bias + at) : splat(0));
+    store(score, scores + at);
+    return score;
+  };
+  for (; key + 4 * kLanes <= visible; key += 4 * kLanes) {
+    const Vector left = hn::Max(adjusted(key), adjusted(key + kLanes));
+    const Vector right = hn::Max(adjusted(key + 2 * kLanes), adjusted(key + 3 * kLanes));
+    maximum = hn::Max(hn::Max(left, right), maximum);
+  }
+  for (; key + kLanes <= visible; key += kLanes) {
+    maximum = hn::Max(adjusted(key), maximum);
   }
   if (key < visible) {
     const int64_t tail = visible - key;
@@ -45,7 +53,18 @@ float weigh_scores(const ScoreRow& row, float scale, RunningSoftmax& softmax) {
   maximum = hn::MaxOfLanes(kFloats, maximum);
 
   Vector sum = splat(0);
-  for (key = 0; key < visible; key += kLanes) {
+  for (key = 0; key + 4 * kLanes <= visible; key += 4 * kLanes) {
+    Vector weights[4];
+#pragma GCC unroll 4
+    for (int part = 0; part < 4; ++part) {
+      weights[part] = softmax_weight(load(scores + key + part * kLanes) - maximum);
+    }
+    for (int part = 0; part < 4; ++part) {
+      store(weights[part], scores + key + part * kLanes);
+    }
+    sum += (weights[0] + weights[1]) + (weights[2] + weights[3]);
+  }
+  for (; key < visible; key += kLanes) {
     const Vector weight = softmax_weight(load(scores + key) - maximum);
     store(weight, scores + key);
     sum += weight;
@@ -75,6 +94,7 @@ void score_keys(const float* query, const float* keys, int64_t stride, int64_t c
     Vector sum = splat(0);
     for (int64_t feature = 0; feature < features; feature += kLanes) {
       const int64_t left = features - feature;
+      prefetch(keys + kRowsAhead * stride + feature);
       sum = hn::MulAdd(load_up_to(query + feature, left), load_up_to(keys + feature, left), sum);
     }
     scores[key] = sum_of_lanes(sum);
@@ -87,6 +107,7 @@ void gather_values(const float* weights, const float* values, int64_t stride, in
     const Vector weight = splat(weights[key]);
     for (int64_t feature = 0; feature < features; feature += kLanes) {
       const int64_t left = features - feature;
+      prefetch(values + kRowsAhead * stride + feature);
       const Vector sum =
           hn::MulAdd(weight, load_up_to(values + feature, left), load_up_to(total + feature, left));
       store_up_to(sum, total + feature, left);

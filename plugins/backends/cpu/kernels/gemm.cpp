@@ -10,9 +10,10 @@ namespace tenon::cpu {
 namespace {
 
 constexpr int64_t kMaxBlockRows = 44 * kTileRows;
+constexpr int64_t kMaxDepth = 512;
 
-/// Cuts a product into blocks that stay in the level-2 cache: a quarter of it holds the part of b
-/// in use, a quarter the next part, and half the rows of a.
+/// Cuts a product into blocks that stay in the level-2 cache: an eighth of it holds the part of b
+/// in use, an eighth the next part, and five eighths the rows of a.
 class Blocking {
  public:
   Blocking(const Machine& machine, const Product& product, int threads)
@@ -23,7 +24,7 @@ class Blocking {
         piece_length_(product.depth / std::ssize(pieces_)),
         panels_(ceil_div(product.columns, kernels_.panel_columns)) {
     const int64_t cache_floats = machine.cache_bytes / kFloatBytes;
-    const int64_t max_depth = std::min<int64_t>(cache_floats / 4 / kernels_.panel_columns, 768);
+    const int64_t max_depth = std::min(cache_floats / 8 / kernels_.panel_columns, kMaxDepth);
     if (piece_length_ > max_depth) {
       cuts_per_piece_ = ceil_div(piece_length_, max_depth);
       slices_ = cuts_per_piece_ * std::ssize(pieces_);
@@ -34,30 +35,34 @@ class Blocking {
     const int64_t slice_depth = std::max<int64_t>(product.depth / slices_, 1);
     const bool b_stays_cached = product.depth * product.columns <= cache_floats / 4;
     const int64_t max_rows =
-        b_stays_cached ? 8 * kTileRows
+        b_stays_cached ? 16 * kTileRows
                        : std::clamp(cache_floats * 5 / 8 / slice_depth, kTileRows, kMaxBlockRows);
     row_blocks_ = ceil_div(product.rows, max_rows);
     // Threads share out the larger of a and b, and each reads all of the other.
-    if (product.rows > product.columns) {
+    if (threads > 1 && product.rows > product.columns) {
       row_blocks_ = round_up(row_blocks_, threads);
     }
-    while (round_up(tasks(), threads) * 8 > tasks() * 9 &&
+    while (threads > 1 && round_up(tasks(), threads) * 8 > tasks() * 9 &&
            product.rows / row_blocks_ >= 4 * kTileRows) {
       ++row_blocks_;
     }
-    row_blocks_ = std::min(row_blocks_, ceil_div(product.rows, kTileRows));
+    const int64_t tiles = ceil_div(product.rows, kTileRows);
+    row_blocks_ = std::min(row_blocks_, tiles);
+    tiles_per_block_ = tiles / row_blocks_;
+    longer_blocks_ = tiles % row_blocks_;
+    rereads_a_ = tiles_per_block_ * kTileRows * product.depth > cache_floats * 5 / 8;
   }
 
   /// A task is one block of rows times one panel.
   int64_t tasks() const { return row_blocks_ * panels_; }
-  bool slices_depth() const { return slices_ > 1; }
+  /// Whether a block of a must be fetched again for every call of `run`.
+  bool rereads_a() const { return rereads_a_; }
 
   void run(int64_t begin, int64_t end) const {
-    while (begin < end) {
-      const int64_t first_panel = begin % panels_;
-      const int64_t count = std::min(end - begin, panels_ - first_panel);
-      run_rows(begin / panels_, first_panel, first_panel + count);
-      begin += count;
+    for (int64_t row_block = begin / panels_; row_block * panels_ < end; ++row_block) {
+      const int64_t first_task = row_block * panels_;
+      run_rows(row_block, std::max<int64_t>(begin - first_task, 0),
+               std::min(end - first_task, panels_));
     }
   }
 
@@ -92,14 +97,15 @@ class Blocking {
 
   std::span<const float> part_of_b(int64_t panel, const Slice& slice) const {
     const int64_t width = (columns_of(panel) + kernels_.lanes - 1) & -kernels_.lanes;
-    const float* start = product_.b + panel * kernels_.panel_columns * product_.depth;
+    const float* start =
+        product_.b + panel * kernels_.panel_columns * (product_.depth + product_.unused_depth);
     return {start + (slice.first_piece * piece_length_ + slice.offset) * width,
             static_cast<size_t>(slice.piece_count * slice.length * width)};
   }
 
   int64_t first_row(int64_t row_block) const {
-    const int64_t tiles = ceil_div(product_.rows, kTileRows);
-    return std::min(tiles * row_block / row_blocks_ * kTileRows, product_.rows);
+    const int64_t tiles = row_block * tiles_per_block_ + std::min(row_block, longer_blocks_);
+    return std::min(tiles * kTileRows, product_.rows);
   }
 
   static void list_offsets(const RowLayout& layout, int64_t first, int64_t count,
@@ -143,7 +149,7 @@ class Blocking {
         } else if (index + 1 < slices_) {
           upcoming = part_of_b(first_panel, slice(index + 1));
         } else if (panels_ > 1) {
-          upcoming = part_of_b(end_panel % panels_, slice(0));
+          upcoming = part_of_b(end_panel < panels_ ? end_panel : 0, slice(0));
         }
         block.upcoming = upcoming.data();
         block.upcoming_bytes = static_cast<int64_t>(upcoming.size_bytes());
@@ -166,7 +172,10 @@ class Blocking {
     block.high = activation.beta;
     kernels_.multiply(block);
     if (is_last && activation.needs_a_pass()) {
-      activate_(activation, block.c, block.c_offsets, block.rows, block.columns);
+      const bool is_one_run =
+          block.c_offsets[block.rows - 1] - block.c_offsets[0] == (block.rows - 1) * block.columns;
+      activate_(activation, block.c, block.c_offsets, is_one_run ? 1 : block.rows,
+                is_one_run ? block.rows * block.columns : block.columns);
     }
   }
 
@@ -176,9 +185,12 @@ class Blocking {
   std::span<const int64_t> pieces_;
   int64_t piece_length_;
   int64_t panels_;
+  bool rereads_a_;
   int64_t cuts_per_piece_ = 1;
   int64_t slices_ = 1;
   int64_t row_blocks_ = 1;
+  int64_t tiles_per_block_;
+  int64_t longer_blocks_;  // which have one tile more
 };
 
 }  // namespace
@@ -243,9 +255,11 @@ void multiply(const Machine& machine, const Product& product) {
   }
   const Blocking blocking(machine, product, machine.pool.size());
   const int64_t tasks = blocking.tasks();
-  // A slice of a is read once for each part, so parts are then as wide as they can be.
-  const int64_t parts =
-      blocking.slices_depth() ? std::min<int64_t>(tasks, machine.pool.size()) : tasks;
+  // Small parts let a fast thread help a slow one, but each should share the cost of fetching a
+  // between two panels.
+  const int64_t parts = blocking.rereads_a()
+                            ? std::min(tasks, round_up(ceil_div(tasks, 2), machine.pool.size()))
+                            : tasks;
   machine.pool.parallel(parts, ceil_div(cost, parts),
                         [&](int64_t begin, int64_t end, int /*worker*/) {
                           blocking.run(tasks * begin / parts, tasks * end / parts);

@@ -19,6 +19,9 @@ struct MatrixView {
   int64_t column_stride;
 };
 
+/// A multiple of the panel width of every instruction set.
+inline constexpr int64_t kWidestPanel = 64;
+
 /// How many floats a right-hand side takes once packed.
 int64_t packed_size(Isa isa, int64_t rows, int64_t columns);
 /// Cuts `matrix` into panels of whole vectors, each stored row by row. `to` is 64-byte aligned.
@@ -48,6 +51,7 @@ struct Product {
   /// A row of `a` may be in pieces of equal length, at these offsets from its start.
   std::span<const int64_t> a_pieces;
   const float* b = nullptr;  // packed
+  int64_t unused_depth = 0;  // rows that b has beyond `depth`
   Destination output;
   RowLayout c_rows;
 

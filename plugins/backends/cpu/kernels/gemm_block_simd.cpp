@@ -26,26 +26,30 @@ HWY_INLINE void for_each_sum(const Visit& visit) {
 }
 
 /// `tail` is the number of columns in the last vector.
+template <int kVectors>
+HWY_INLINE Vector load_columns(const float* row, int vector, int64_t tail) {
+  row += vector * kLanes;
+  return vector + 1 < kVectors ? load(row) : load_first(row, tail);
+}
+
+template <int kVectors>
+HWY_INLINE Vector load_or_zero(const float* row, int vector, int64_t tail) {
+  return row != nullptr ? load_columns<kVectors>(row, vector, tail) : splat(0);
+}
+
 template <int kRows, int kVectors>
 HWY_INLINE void finish_tile(const Block& block, const int64_t* c_offsets, int64_t tail,
                             Vector (&sums)[kRows][kVectors]) {
-  const auto load_columns = [tail](const float* from, int vector) TENON_INLINE_LAMBDA {
-    from += vector * kLanes;
-    return vector + 1 < kVectors ? load(from) : load_first(from, tail);
-  };
-  if (const float* scale = block.scale) {
+  if (block.scale != nullptr) {
     for_each_sum<kRows, kVectors>([&](int row, int vector) TENON_INLINE_LAMBDA {
-      sums[row][vector] *= load_columns(scale, vector);
-    });
-  }
-  if (const float* bias = block.bias) {
-    for_each_sum<kRows, kVectors>([&](int row, int vector) TENON_INLINE_LAMBDA {
-      sums[row][vector] += load_columns(bias, vector);
+      const Vector scale = load_columns<kVectors>(block.scale, vector, tail);
+      sums[row][vector] =
+          hn::MulAdd(sums[row][vector], scale, load_or_zero<kVectors>(block.bias, vector, tail));
     });
   }
   if (const float* addend = block.addend) {
     for_each_sum<kRows, kVectors>([&](int row, int vector) TENON_INLINE_LAMBDA {
-      sums[row][vector] += load_columns(addend + c_offsets[row], vector);
+      sums[row][vector] += load_columns<kVectors>(addend + c_offsets[row], vector, tail);
     });
   }
   if (block.clamps) {
@@ -80,13 +84,15 @@ void multiply_tiles(const Block& block, int64_t first, int64_t tiles, Lookahead&
   const int64_t tail = block.columns - (kVectors - 1) * kLanes;
   const int64_t length = block.piece_length;
   const int64_t step = lookahead.step;
+  // Sums that need no scaling start from the bias.
+  const float* start = block.scale == nullptr ? block.bias : nullptr;
   const char* upcoming = lookahead.next;
   for (; tiles > 0; --tiles, first += kRows) {
     const int64_t* c_offsets = block.c_offsets + first;
     Vector sums[kRows][kVectors];
     const float* destination = block.addend != nullptr ? block.addend : block.c;
     for_each_sum<kRows, kVectors>([&](int row, int vector) TENON_INLINE_LAMBDA {
-      sums[row][vector] = splat(0);
+      sums[row][vector] = row == 0 ? load_or_zero<kVectors>(start, vector, tail) : sums[0][vector];
       if (vector * kLanes % 16 == 0) {
         prefetch(destination + c_offsets[row] + vector * kLanes);
       }
@@ -108,7 +114,7 @@ void multiply_tiles(const Block& block, int64_t first, int64_t tiles, Lookahead&
           sums[row][vector] = hn::MulAdd(splat(a[row][index]), weights[vector], sums[row][vector]);
         });
         b += kVectors * kLanes;
-        prefetch(b + 8 * kVectors * kLanes);
+        prefetch(b + kRowsAhead * kVectors * kLanes);
         prefetch_to_level2(upcoming);
         upcoming += step;
       }
@@ -136,15 +142,16 @@ MultiplyTiles tile_kernel(int64_t rows, int64_t vectors) {
 
 void multiply_block(const Block& block) {
   // Tiles differ by at most one row, since a short one would leave the multipliers idle.
-  const int64_t tiles = (block.rows + kTileRows - 1) / kTileRows;
-  const int64_t rows = block.rows / tiles;
-  const int64_t taller_tiles = block.rows % tiles;
+  // Blocks are small, and 32-bit division is several times faster.
+  const uint32_t tiles = (block.rows + kTileRows - 1) / kTileRows;
+  const uint32_t rows = static_cast<uint32_t>(block.rows) / tiles;
+  const uint32_t taller_tiles = block.rows - rows * tiles;
   const int64_t vectors = (block.columns + kLanes - 1) / kLanes;
 
-  const int64_t steps = HWY_MAX(tiles * block.piece_count * block.piece_length, 1);
+  const uint32_t steps = HWY_MAX(tiles * block.piece_count * block.piece_length, 1);
   Lookahead lookahead{
       reinterpret_cast<const char*>(block.upcoming != nullptr ? block.upcoming : block.b),
-      HWY_MIN((block.upcoming_bytes + steps - 1) / steps, 64)};
+      HWY_MIN(static_cast<uint32_t>(block.upcoming_bytes + steps - 1) / steps, 64)};
   if (taller_tiles > 0) {
     tile_kernel(rows + 1, vectors)(block, 0, taller_tiles, lookahead);
   }
@@ -154,6 +161,7 @@ void multiply_block(const Block& block) {
 void pack_panel(const float* from, int64_t stride, int64_t rows, int64_t columns, float* to) {
   for (int64_t row = 0; row < rows; ++row) {
     for (int64_t column = 0; column < columns; column += kLanes, to += kLanes) {
+      prefetch(from + (row + kRowsAhead) * stride + column);
       store(load_up_to(from + row * stride + column, columns - column), to);
     }
   }

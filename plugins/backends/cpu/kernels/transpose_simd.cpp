@@ -53,6 +53,7 @@ void transpose(const float* from, int64_t from_stride, int64_t rows, int64_t col
       Vector square[kLanes];
 #pragma GCC unroll 16
       for (int64_t line = 0; line < kLanes; ++line) {
+        prefetch_to_level2(source + (line + kLanes) * from_stride);
         square[line] = line < height ? load_first(source + line * from_stride, width) : splat(0);
       }
       transpose_square(square);

@@ -12,7 +12,7 @@ namespace tenon::cpu {
 namespace {
 
 constexpr int64_t kQueryBlock = 48;
-constexpr int64_t kKeyBlock = 512;
+constexpr int64_t kKeyBlock = 8 * kWidestPanel;
 constexpr int64_t kFewQueries = 4;  // up to which keys and values are not packed
 
 /// Every tensor is [batch, heads, tokens, features], with its features contiguous.
@@ -94,6 +94,7 @@ class AttentionStep {
     float* memory(Workspace workspace) const { return frame.data(workspace, worker); }
   };
 
+  int64_t block_size(int64_t first) const { return std::min(kKeyBlock, keys_ - first); }
   float* key_block(const Head& head, int64_t first) const {
     return head.memory(packed_keys_) + first * features_;
   }
@@ -105,7 +106,7 @@ class AttentionStep {
     const Tensor& key = operands_.key;
     const Tensor& value = operands_.value;
     for (int64_t first = 0; first < keys_; first += kKeyBlock) {
-      const int64_t count = std::min(kKeyBlock, keys_ - first);
+      const int64_t count = block_size(first);
       pack_matrix(machine_.isa,
                   {head.token(key, head.shared_index, first), features_, count, key.strides[3],
                    key.strides[2]},
@@ -168,6 +169,7 @@ class AttentionStep {
                                .a = weights,
                                .a_rows = score_stride_,
                                .b = value_block(head, first),
+                               .unused_depth = block_size(first) - count,
                                .output = {.data = totals, .addend = totals},
                                .c_rows = outputs_});
       return;
@@ -187,7 +189,9 @@ class AttentionStep {
     std::fill_n(totals, rows * outputs_, 0.0F);
 
     for (int64_t first = 0; first < reach(first_query + rows - 1); first += kKeyBlock) {
-      const int64_t count = std::min(kKeyBlock, keys_ - first);
+      // Whole panels of keys, as they were packed, but none that no query can see.
+      const int64_t count = std::min(block_size(first),
+                                     round_up(reach(first_query + rows - 1) - first, kWidestPanel));
       compute_scores(head, first_query, rows, first, count);
       for (int64_t row = 0; row < rows; ++row) {
         const int64_t query = first_query + row;

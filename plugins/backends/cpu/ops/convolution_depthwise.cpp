@@ -91,6 +91,7 @@ class ChainStep {
   ChainStep(Binder& binder, const DepthwiseChain& chain)
       : machine_(binder.machine()),
         y_(chain.depthwise.window.y),
+        kept_rows_(y_.input),
         images_(chain.depthwise.images()),
         input_line_(chain.depthwise.window.x.input * chain.depthwise.groups),
         output_line_(chain.depthwise.window.x.output * chain.depthwise.groups),
@@ -98,7 +99,8 @@ class ChainStep {
         output_(chain.depthwise.finish.output.address) {
     if (chain.before) {
       before_ = {*chain.before, direct_product(binder, *chain.before)};
-      ring_ = binder.workspace(y_.extent() * input_line_ * kFloatBytes);
+      kept_rows_ = std::min(y_.extent(), y_.input);
+      ring_ = binder.workspace(kept_rows_ * input_line_ * kFloatBytes);
     } else {
       input_ = binder.arranged(chain.depthwise.input, channels_last_order(4)).address;
     }
@@ -133,14 +135,14 @@ class ChainStep {
       if (before_) {
         produced = std::max(row == 0 ? 0 : produced, y_.start(row));
         for (; produced < std::min(y_.start(row) + y_.extent(), y_.input); ++produced) {
-          produce(frame, image, produced, ring + produced % y_.extent() * input_line_);
+          produce(frame, image, produced, ring + produced % kept_rows_ * input_line_);
         }
       }
       const float* source = before_ ? ring : frame.data(input_) + image * y_.input * input_line_;
       float* target =
           after_ ? frame.data(line_, worker) : frame.data(output_) + line * output_line_;
       for (int64_t segment = 0; segment < rows_.segments(); ++segment) {
-        rows_.compute(frame, source, before_ ? y_.extent() : y_.input, row, segment, target);
+        rows_.compute(frame, source, kept_rows_, row, segment, target);
       }
       if (after_) {
         consume(frame, line, target);
@@ -177,6 +179,7 @@ class ChainStep {
 
   const Machine& machine_;
   WindowAxis y_;
+  int64_t kept_rows_;
   int64_t images_;
   int64_t input_line_;
   int64_t output_line_;

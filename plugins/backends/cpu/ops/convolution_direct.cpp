@@ -15,11 +15,16 @@ struct Margins {
   int64_t after = 0;
 };
 
+/// Whether the channels of a line's pixels follow one another without gaps.
+bool has_whole_lines(const Tensor& image) {
+  return (image.dims[1] == 1 || image.strides[1] == 1) && image.strides[3] == image.dims[1];
+}
+
 /// The image with its channels last, inside a border of zeros.
 Tensor padded_image(Binder& binder, const Tensor& image, Margins y, Margins x) {
   const Order order = channels_last_order(4);
   if (y.before + y.after + x.before + x.after == 0) {
-    return binder.arranged(image, order);
+    return has_whole_lines(image) ? image : binder.arranged(image, order);
   }
   const int64_t channels = image.dims[1];
   const int64_t height = image.dims[2];
@@ -105,9 +110,56 @@ Margins direct_margins(const WindowAxis& axis) {
           std::max<int64_t>(axis.start(axis.output - 1) + axis.extent() - axis.input, 0)};
 }
 
+/// The outputs from `first` up to `end` of an axis.
+struct Span {
+  int64_t first;
+  int64_t end;
+};
+
+/// The outputs that reach into the padding before, that do not, and that reach into that after.
+std::array<Span, 3> spans_by_padding(const WindowAxis& axis) {
+  const int64_t first = std::min(ceil_div(axis.pad_begin, axis.stride), axis.output);
+  const int64_t room = axis.input + axis.pad_begin - axis.extent();
+  const int64_t end = std::clamp(room < 0 ? 0 : room / axis.stride + 1, first, axis.output);
+  return {{{0, first}, {first, end}, {end, axis.output}}};
+}
+
+/// Narrows a convolution to some of its outputs along an axis of the image, and the inputs they
+/// read.
+void narrow(Convolution& convolution, int axis_index, Span span) {
+  WindowAxis& axis = axis_index == 2 ? convolution.window.y : convolution.window.x;
+  const int64_t first = std::clamp<int64_t>(axis.start(span.first), 0, axis.input);
+  const int64_t end = std::clamp(axis.start(span.end - 1) + axis.extent(), first, axis.input);
+  axis.pad_begin = std::max<int64_t>(first - axis.start(span.first), 0);
+  axis.input = end - first;
+  axis.output = span.end - span.first;
+  convolution.input = convolution.input.sliced(axis_index, first, axis.input);
+}
+
 void bind_direct(Binder& binder, const Convolution& convolution) {
   const char* name = convolution.window.taps() == 1 ? "conv_pointwise" : "conv_direct";
-  add_products(binder, name, convolution, direct_product(binder, convolution), 0, 0);
+  const int64_t cache_floats = binder.machine().cache_bytes / kFloatBytes;
+  const bool is_large = convolution.input.size() > cache_floats &&
+                        convolution.input.size() > 2 * convolution.window.taps() *
+                                                       convolution.input_channels() *
+                                                       convolution.output_channels();
+  if (!is_large || !has_whole_lines(convolution.input)) {
+    add_products(binder, name, convolution, direct_product(binder, convolution), 0, 0);
+    return;
+  }
+  // Only the borders of a large image are copied to be padded.
+  const Dims& strides = convolution.finish.output.strides;
+  for (const Span rows : spans_by_padding(convolution.window.y)) {
+    for (const Span columns : spans_by_padding(convolution.window.x)) {
+      if (rows.first < rows.end && columns.first < columns.end) {
+        Convolution region = convolution;
+        narrow(region, 2, rows);
+        narrow(region, 3, columns);
+        add_products(binder, name, region, direct_product(binder, region),
+                     rows.first * strides[2] + columns.first * strides[3], 0);
+      }
+    }
+  }
 }
 
 // ---- ConvTranspose ----
@@ -172,7 +224,7 @@ Margins transposed_margins(const WindowAxis& axis) {
           std::max<int64_t>(last_input + 1 - axis.input, 0)};
 }
 
-void bind_transposed(Binder& binder, const Convolution& convolution) {
+void bind_phases(Binder& binder, const Convolution& convolution) {
   const WindowAxis& y = convolution.window.y;
   const WindowAxis& x = convolution.window.x;
   const Margins y_margins = transposed_margins(y);
@@ -216,6 +268,26 @@ void bind_transposed(Binder& binder, const Convolution& convolution) {
   }
 }
 
+void bind_transposed(Binder& binder, const Convolution& convolution) {
+  const Activation activation = convolution.finish.activation;
+  if (!activation.needs_a_pass()) {
+    bind_phases(binder, convolution);
+    return;
+  }
+  // A phase's outputs are scattered, and often narrower than a vector.
+  Convolution linear = convolution;
+  linear.finish.activation = {};
+  bind_phases(binder, linear);
+  const Tensor output = convolution.finish.output;
+  binder.step("activation", output.size(),
+              [=, activate = activate_kernel(binder.isa())](const Frame& frame) {
+                frame.parallel(output.size(), 2, [&](int64_t begin, int64_t end, int /*worker*/) {
+                  activate(activation, frame.data(output) + begin, frame.data(output) + begin,
+                           end - begin);
+                });
+              });
+}
+
 }  // namespace
 
 DirectProduct direct_product(Binder& binder, const Convolution& convolution) {
@@ -234,6 +306,11 @@ DirectProduct direct_product(Binder& binder, const Convolution& convolution) {
       .a_rows = {{y.output, x.output}, {input.strides[0], y.stride * line, x.stride * pixel}},
       .c_rows = convolution.output_channels(),
   };
+  const Tensor& output = convolution.finish.output;
+  if (y.output != output.dims[2] || x.output != output.dims[3]) {
+    products.shape.c_rows = {{y.output, x.output},
+                             {output.strides[0], output.strides[2], output.strides[3]}};
+  }
   const bool lines_are_contiguous = groups == 1 && x.dilation == 1;
   for (int64_t row = 0; row < y.taps; ++row) {
     for (int64_t column = 0; column < (lines_are_contiguous ? 1 : x.taps); ++column) {

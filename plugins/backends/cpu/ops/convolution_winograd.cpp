@@ -227,7 +227,7 @@ const ConvolutionAlgorithm* choose_winograd(Isa isa, const Filter& filter, int64
     return nullptr;
   }
   // In cycles. Weights arrive from memory while the products run, so the slower of the two counts.
-  constexpr double kCyclesPerWeight = 0.75;
+  constexpr double kCyclesPerWeight = 1;
   constexpr double kCyclesPerTransformedVector = 8;
   const double lanes = block_kernels(isa).lanes;
   const double weights = packed_size(isa, filter.group_inputs, filter.group_outputs);

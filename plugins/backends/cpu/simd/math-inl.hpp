@@ -37,12 +37,20 @@ HWY_INLINE Vector scale_by_power_of_two(Vector x, Vector n) {
 #endif
 }
 
-/// 2^x, for x from -125 to 128.
+/// 2^x, for x from -125 up.
 HWY_INLINE Vector exp2_in_range(Vector x) {
-  const Vector n = hn::Round(x);
-  const Vector power = polynomial(x - n, 1.0F, 0.693147004F, 0.240222424F, 0.0555073358F,
-                                  0.00967151299F, 0.00132647238F);
-  return scale_by_power_of_two(power, n);
+#if HWY_TARGET == HWY_AVX3
+  // Both this and the scaling round down by themselves, and cope with infinity.
+  const Vector whole = x;
+  const Vector fraction{_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)};
+#else
+  x = at_most(x, splat(128));
+  const Vector whole = hn::Floor(x);
+  const Vector fraction = x - whole;
+#endif
+  const Vector power = polynomial(fraction, 1.0F, 0.693151295F, 0.240164444F, 0.0557999127F,
+                                  0.00901702885F, 0.00186713052F);
+  return scale_by_power_of_two(power, whole);
 }
 
 /// Results too small to be normal numbers are zero.
@@ -93,15 +101,15 @@ HWY_INLINE Vector gelu(Vector x) {
   return x * hn::IfThenElse(hn::Lt(x, splat(0)), tail, splat(1) - tail);
 }
 
-/// x * sigmoid(gate)
-HWY_INLINE Vector gated(Vector x, Vector gate) {
-  const Vector exponent = clamp(gate * splat(-1.44269504F), splat(-125), splat(128));
+/// x * sigmoid(x * slope)
+HWY_INLINE Vector swish(Vector x, Vector slope) {
+  const Vector exponent = at_least(x * (slope * splat(-1.44269504F)), splat(-125));
   return x / (splat(1) + exp2_in_range(exponent));
 }
 
 /// GELU's tanh approximation.
 HWY_INLINE Vector gelu_tanh(Vector x) {
-  return gated(x, x * polynomial(x * x, 1.59576912F, 0.0713548163F));
+  return swish(x, polynomial(x * x, 1.59576912F, 0.0713548163F));
 }
 
 HWY_INLINE Vector hard_sigmoid(Vector x, Vector alpha, Vector beta) {

@@ -100,6 +100,9 @@ HWY_INLINE void store_up_to(Vector value, float* to, int64_t count) {
   }
 }
 
+/// How far to prefetch along rows that are too far apart for the processor to do it.
+inline constexpr int64_t kRowsAhead = 8;
+
 HWY_INLINE void prefetch(const void* address) {
   __builtin_prefetch(address, 0, 3);
 }
@@ -142,6 +145,17 @@ HWY_INLINE float max_of_lanes(Vector x) {
 template <class Function>
 HWY_INLINE void map(const float* from, float* to, int64_t count, const Function& function) {
   int64_t index = 0;
+  // Four at a time, so that their long chains of dependent instructions can be interleaved.
+  for (; index + 4 * kLanes <= count; index += 4 * kLanes) {
+    Vector results[4];
+#pragma GCC unroll 4
+    for (int part = 0; part < 4; ++part) {
+      results[part] = function(load(from + index + part * kLanes));
+    }
+    for (int part = 0; part < 4; ++part) {
+      store(results[part], to + index + part * kLanes);
+    }
+  }
   for (; index + kLanes <= count; index += kLanes) {
     store(function(load(from + index)), to + index);
   }
