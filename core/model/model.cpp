@@ -20,6 +20,7 @@ Model::Model(std::shared_ptr<Runtime> runtime, const ImportRequest& request, con
           .shape_cache =
               static_cast<size_t>(std::max<int64_t>(config.count("runtime.shape_cache"), 1)),
           .min_island_nodes = static_cast<size_t>(config.count("runtime.min_island_nodes")),
+          .check_buffers = config.flag("runtime.check_buffers"),
       },
       seed_(config.count("runtime.seed")) {
   while (plan_.graph == nullptr) {

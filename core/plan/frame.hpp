@@ -49,6 +49,7 @@ class Frame {
   const Plan& plan() const { return plan_; }
   Workspace& workspace() const { return workspace_; }
   Datum& operator[](size_t index) { return registers_[index]; }
+  const std::string& name(size_t index) const { return plan_.registers[index].value->name; }
   StepState& state(const Step& step) { return states_[step.index]; }
   /// Gives a register a tensor from its slot.
   Tensor& allocate(size_t index, std::span<const int64_t> dims);

@@ -1,5 +1,6 @@
 // The steps that the core runs itself: reference kernels, control flow and transfers.
 #include "core/graph/evaluate.hpp"
+#include "core/plan/buffer_check.hpp"
 #include "core/plan/frame.hpp"
 #include "core/plan/steps.hpp"
 
@@ -43,7 +44,11 @@ class ReferenceStep : public Step {
     const uint64_t start = workspace.elapsed_ns();
     try {
       const uint64_t seed = node_.op->has(kRandom) ? workspace.next_seed() : 0;
-      evaluate(node_, operators_, arguments.inputs, arguments.outputs, seed);
+      if (frame.plan().check_buffers && !node_.op->has(kDataDependent)) {
+        evaluate_checked(frame, seed);
+      } else {
+        evaluate(node_, operators_, arguments.inputs, arguments.outputs, seed);
+      }
     } catch (const Error& error) {
       fail_in_run(node_, error);
     }
@@ -59,6 +64,26 @@ class ReferenceStep : public Step {
     std::vector<Tensor*> outputs;
     std::vector<Ints> dims;
   };
+
+  void evaluate_checked(Frame& frame, uint64_t seed) const {
+    BufferCheck buffer_check(frame.workspace(), nullptr);
+    std::list<Tensor> stand_ins;
+    const auto keep = [&stand_ins](const TensorView& view) {
+      return &stand_ins.emplace_back(view.dtype(), Ints(view.dims().begin(), view.dims().end()),
+                                     borrow_host(view.data(), view.bytes()));
+    };
+    Arguments checked;
+    for (const size_t read : reads) {
+      checked.inputs.push_back(read != kNowhere
+                                   ? keep(buffer_check.input(frame[read].tensor, frame.name(read)))
+                                   : nullptr);
+    }
+    for (const size_t write : writes) {
+      checked.outputs.push_back(keep(buffer_check.output(frame[write].tensor, frame.name(write))));
+    }
+    evaluate(node_, operators_, checked.inputs, checked.outputs, seed);
+    buffer_check.finish();
+  }
 
   const Node& node_;
   const OperatorSet& operators_;

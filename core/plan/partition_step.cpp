@@ -1,4 +1,5 @@
 // The step that hands a partition to a backend plugin, and the calls that it can make back.
+#include "core/plan/buffer_check.hpp"
 #include "core/plan/frame.hpp"
 #include "core/plan/programs.hpp"
 #include "core/plan/steps.hpp"
@@ -8,6 +9,8 @@ struct tenon_run {
   const tenon::Step& step;
   tenon::Frame& frame;
   uint64_t start_ns;
+  /// Null unless buffers are checked.
+  tenon::BufferCheck* check;
 };
 
 namespace tenon {
@@ -65,8 +68,8 @@ class PartitionStep : public Step {
         workspace.scratch(backend_->memory(), bound.scratch_bytes);
     const auto scratch_size = static_cast<int64_t>(bound.scratch_bytes);
 
-    tenon_run run{*this, frame, workspace.elapsed_ns()};
-    const tenon_run_args args{
+    tenon_run run{*this, frame, workspace.elapsed_ns(), nullptr};
+    tenon_run_args args{
         .size = sizeof(tenon_run_args),
         .profiling = workspace.profiling() ? 1 : 0,
         .run = &run,
@@ -74,6 +77,12 @@ class PartitionStep : public Step {
         .outputs = bound.outputs.data(),
         .scratch = {TENON_UINT8, 1, &scratch_size, scratch->data, scratch->handle, 0},
     };
+    std::optional<BufferCheck> buffer_check;
+    if (frame.plan().check_buffers) {
+      run.check = &buffer_check.emplace(workspace, backend_->memory());
+      use_stand_ins(frame, bound, *buffer_check);
+      args.scratch = buffer_check->scratch(scratch_size);
+    }
     const size_t timings_before = workspace.timings().size();
     tenon_fence done = 0;
     check_call(backend_->table().run(bound.handle.get(), &args, &done));
@@ -86,6 +95,9 @@ class PartitionStep : public Step {
     if (workspace.timings().size() == timings_before) {
       workspace.record(*nodes.front(), backend, "partition", run.start_ns,
                        workspace.elapsed_ns() - run.start_ns);
+    }
+    if (buffer_check) {
+      check_call(guarded([&] { buffer_check->finish(); }));
     }
     if (is_data_dependent()) {
       check_outputs_allocated(frame);
@@ -126,6 +138,17 @@ class PartitionStep : public Step {
       operands.emplace_back(fact.type.dtype, std::move(dims), nullptr);
     }
     return operands;
+  }
+
+  void use_stand_ins(Frame& frame, Bound& bound, BufferCheck& buffer_check) const {
+    for (size_t input = 0; input < reads.size(); ++input) {
+      const size_t read = reads[input];
+      bound.inputs[input] = buffer_check.input(frame[read].tensor, frame.name(read));
+    }
+    for (size_t output = 0; output < bound.output_dims.size(); ++output) {
+      const size_t write = writes[output];
+      bound.outputs[output] = buffer_check.output(frame[write].tensor, frame.name(write));
+    }
   }
 
   void check_call(tenon_error* result) const {
@@ -173,7 +196,10 @@ tenon_error* TENON_CALL run_allocate_output(tenon_run* run, size_t output, int32
     }
     const std::span sizes(dims, static_cast<size_t>(rank));
     checked_element_count(sizes);
-    *tensor = run->frame.allocate(run->step.writes[output], sizes).view().raw();
+    const size_t write = run->step.writes[output];
+    const Tensor& allocated = run->frame.allocate(write, sizes);
+    *tensor = run->check != nullptr ? run->check->output(allocated, run->frame.name(write))
+                                    : allocated.view().raw();
   });
 }
 

@@ -28,6 +28,7 @@ struct PlanOptions {
   std::map<std::string, int64_t> hints = {};
   size_t shape_cache = 1;
   size_t min_island_nodes = 0;
+  bool check_buffers = false;
 };
 
 /// Holds one value in one memory.
@@ -95,6 +96,7 @@ struct Plan {
   // By value id.
   std::vector<size_t> homes;
   std::vector<std::string> reasons;
+  bool check_buffers = false;
 };
 
 /// Thrown when a backend fails to compile what it claimed.

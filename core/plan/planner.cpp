@@ -22,6 +22,7 @@ class Planner {
 
   Plan run() && {
     plan_.graph = &graph_;
+    plan_.check_buffers = options_.check_buffers;
     add_homes();
     std::vector<Stage> stages = schedule(graph_, placement_);
     find_exports(stages);

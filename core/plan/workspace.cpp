@@ -28,6 +28,10 @@ class DeviceBuffer : public Buffer {
 
 }  // namespace
 
+std::shared_ptr<Buffer> allocate_in(Backend* memory, size_t bytes) {
+  return memory != nullptr ? std::make_shared<DeviceBuffer>(*memory, bytes) : allocate_host(bytes);
+}
+
 Lane::Lane(Backend& backend) : backend_(backend.shared_from_this()) {
   if (backend.table().create_stream != nullptr) {
     check(backend.table().create_stream(backend.instance(), &stream_));
@@ -97,8 +101,7 @@ std::shared_ptr<Buffer> Workspace::acquire(Slot& slot, Backend* memory, size_t b
   if (*place) {
     retire(std::move(*place));
   }
-  *place =
-      memory != nullptr ? std::make_shared<DeviceBuffer>(*memory, bytes) : allocate_host(bytes);
+  *place = allocate_in(memory, bytes);
   ++counters_.allocations;
   counters_.reserved_bytes += bytes;
   return *place;

@@ -13,6 +13,9 @@
 
 namespace tenon {
 
+/// In a device's memory or (for null) the host's.
+std::shared_ptr<Buffer> allocate_in(Backend* memory, size_t bytes);
+
 /// A place for tensors that are never alive together. It mostly holds one buffer; the others serve
 /// while somebody still shares that one, as a loop does with the last iteration's result.
 struct Slot {

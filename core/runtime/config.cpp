@@ -32,6 +32,7 @@ constexpr CoreKey kCoreKeys[] = {
     {"runtime", "seed", KeyScope::kModel, KeyType::kCount, "0"},
     {"runtime", "shape_cache", KeyScope::kModel, KeyType::kCount, "32"},
     {"runtime", "min_island_nodes", KeyScope::kModel, KeyType::kCount, "3"},
+    {"runtime", "check_buffers", KeyScope::kModel, KeyType::kFlag, "false"},
     {"model", "rewrites", KeyScope::kModel, KeyType::kFlag, "true"},
     {"model", "rewrite_limit", KeyScope::kModel, KeyType::kCount, "0"},
     {"model", "outputs", KeyScope::kModel, KeyType::kList, ""},
