@@ -147,6 +147,35 @@ void add_new_plugin_options(CLI::App& app, Arguments& arguments) {
   app.add_option("DIR", plugin.folder, "The folder to write")->type_name("")->required();
 }
 
+void add_conform_options(CLI::App& app, Arguments& arguments) {
+  auto& conform = arguments.conform;
+  app.add_option("LIBRARY", conform.library, "The plugin's file")->type_name("")->required();
+  add_list(app, "--filter", "TEXT", "Only cases with this in their name; * matches anything",
+           conform.filters);
+  add_list(app, "--case", "RECIPE", "Add a case, such as 'Relu(f32[2,3])'", conform.recipes);
+  add_value(app, "--timeout", "S", "Seconds allowed for each case (default: 60; 0 is no limit)",
+            amount_into(conform.timeout_seconds, "--timeout"));
+  app.add_flag("--in-process", conform.in_process, "Start no child process, for debuggers");
+  app.add_flag("--markdown", conform.markdown, "Print a backend's support table");
+  add_value(app, "--dump", "DIR", "Write each failing graph as an ONNX test directory",
+            text_into(conform.dump));
+  add_value(app, "--worker-from", "N", "", amount_into(conform.worker_from, "--worker-from"))
+      ->group("");
+}
+
+void add_diff_options(CLI::App& app, Arguments& arguments) {
+  auto& diff = arguments.diff;
+  add_model(app, arguments);
+  add_input_options(app, arguments.inputs);
+  add_list(app, "--dim", "NAME=N", "A placeholder's size in generated inputs (default: 1)",
+           arguments.dims);
+  app.add_flag("--cumulative", diff.cumulative, "Let errors add up, and let nodes be fused");
+  add_value(app, "--tolerance", "E", "The relative error allowed (default: by precision)",
+            amount_into(diff.tolerance, "--tolerance"));
+  add_value(app, "--dump", "DIR", "Write the first wrong node as an ONNX test directory",
+            text_into(diff.dump));
+}
+
 struct Command {
   const char* name;
   const char* help;
@@ -162,6 +191,8 @@ constexpr Command kCommands[] = {
     {"plugins", "List the plugins that were found", [](CLI::App&, Arguments&) {}, plugins_command},
     {"new-plugin", "Write a plugin project to start from", add_new_plugin_options,
      new_plugin_command},
+    {"conform", "Run the conformance kit on a plugin", add_conform_options, conform_command},
+    {"diff", "Find the first node that a backend gets wrong", add_diff_options, diff_command},
 };
 
 /// CLI11's message, or a better one for the likeliest slips.

@@ -66,6 +66,22 @@ struct Arguments {
     std::string name;
     std::string folder;
   } new_plugin;
+  struct {
+    std::string library;
+    std::vector<std::string> filters;
+    std::vector<std::string> recipes;
+    double timeout_seconds = 60;
+    bool in_process = false;
+    bool markdown = false;
+    std::optional<std::string> dump;
+    /// Set in the kit's child processes: the index of the first case to run.
+    std::optional<double> worker_from;
+  } conform;
+  struct {
+    bool cumulative = false;
+    std::optional<double> tolerance;
+    std::optional<std::string> dump;
+  } diff;
 };
 
 /// Gives nothing once it has answered --help or --version. Bad usage is a tenon::Error.
@@ -73,6 +89,8 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv);
 
 ExitStatus bench_command(const Arguments& arguments);
 ExitStatus check_command(const Arguments& arguments);
+ExitStatus conform_command(const Arguments& arguments);
+ExitStatus diff_command(const Arguments& arguments);
 ExitStatus inspect_command(const Arguments& arguments);
 ExitStatus new_plugin_command(const Arguments& arguments);
 ExitStatus plugins_command(const Arguments& arguments);

@@ -8,7 +8,6 @@
 #include "tools/cli/peak_memory.hpp"
 #include "tools/cli/profile.hpp"
 #include "tools/cli/setup.hpp"
-#include "tools/cli/test_directory.hpp"
 #include "tools/cli/text.hpp"
 
 namespace tenon::cli {
@@ -38,19 +37,6 @@ void repeat_for(double seconds, size_t max_count, const std::function<void()>& a
   do {
     action();
   } while (++count < max_count && stopwatch.ms() < 1e3 * seconds);
-}
-
-Inputs bench_inputs(const Runtime& runtime, const Model& model, const Arguments& arguments) {
-  if (arguments.inputs.files.empty() && arguments.dims.empty() && is_folder(arguments.model)) {
-    if (const auto data_sets = find_data_sets(arguments.model); !data_sets.empty()) {
-      const std::string folder = path_in(arguments.model, data_sets.front());
-      std::vector<Value> values = load_data_set(runtime, folder, "input", model.inputs());
-      return {std::make_move_iterator(values.begin()), std::make_move_iterator(values.end())};
-    }
-  }
-  Inputs inputs = read_inputs(runtime, model, arguments.inputs);
-  generate_inputs(model, arguments.dims, inputs);
-  return inputs;
 }
 
 void fetch_output(Session& session, size_t index) {
@@ -131,7 +117,7 @@ ExitStatus bench_command(const Arguments& arguments) {
   Session session(model);
   const double load_ms = loading.ms();
 
-  const Inputs inputs = bench_inputs(runtime, model, arguments);
+  const Inputs inputs = example_inputs(runtime, model, arguments);
   const double first_run_ms = timed_run_ms(session, inputs);
   repeat_for(kWarmUpShare * seconds, kMaxRuns, [&] { timed_run_ms(session, inputs); });
   std::vector<double> times;

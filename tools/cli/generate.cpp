@@ -3,7 +3,9 @@
 #include <map>
 
 #include "tools/cli/elements.hpp"
+#include "tools/cli/files.hpp"
 #include "tools/cli/setup.hpp"
+#include "tools/cli/test_directory.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -98,6 +100,19 @@ void generate_inputs(const Model& model, const std::vector<std::string>& dims, I
     inputs[index] = Value::allocate(port.dtype, settled_dims(port, sizes));
     fill_generated(inputs[index]->view(), index);
   }
+}
+
+Inputs example_inputs(const Runtime& runtime, const Model& model, const Arguments& arguments) {
+  if (arguments.inputs.files.empty() && arguments.dims.empty() && is_folder(arguments.model)) {
+    if (const auto data_sets = find_data_sets(arguments.model); !data_sets.empty()) {
+      const std::string folder = path_in(arguments.model, data_sets.front());
+      std::vector<Value> values = load_data_set(runtime, folder, "input", model.inputs());
+      return {std::make_move_iterator(values.begin()), std::make_move_iterator(values.end())};
+    }
+  }
+  Inputs inputs = read_inputs(runtime, model, arguments.inputs);
+  generate_inputs(model, arguments.dims, inputs);
+  return inputs;
 }
 
 }  // namespace tenon::cli

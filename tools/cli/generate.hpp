@@ -11,4 +11,7 @@ namespace tenon::cli {
 /// from `dims` (each NAME=N) and from the inputs that are there; any other is 1.
 void generate_inputs(const Model& model, const std::vector<std::string>& dims, Inputs& inputs);
 
+/// The files that were named, with the rest generated; or a test directory's first data set.
+Inputs example_inputs(const Runtime& runtime, const Model& model, const Arguments& arguments);
+
 }  // namespace tenon::cli

@@ -8,7 +8,7 @@
 
 namespace tenon::cli {
 
-Runtime create_runtime(const CommonArguments& common) {
+Options runtime_options(const CommonArguments& common) {
   Options options;
   options.set_log([verbose = common.verbose](tenon_log_level level, std::string_view message) {
     constexpr std::array<std::string_view, 4> kLevels{"debug", "info", "warning", "error"};
@@ -38,7 +38,11 @@ Runtime create_runtime(const CommonArguments& common) {
   if (common.threads) {
     options.set("cpu.threads", *common.threads);
   }
-  return Runtime(options);
+  return options;
+}
+
+Runtime create_runtime(const CommonArguments& common) {
+  return Runtime(runtime_options(common));
 }
 
 Model load_model(const Runtime& runtime, const std::string& path) {

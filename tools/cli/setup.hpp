@@ -8,6 +8,7 @@
 
 namespace tenon::cli {
 
+Options runtime_options(const CommonArguments& common);
 Runtime create_runtime(const CommonArguments& common);
 /// `path` may also be an ONNX test directory.
 Model load_model(const Runtime& runtime, const std::string& path);
