@@ -85,6 +85,7 @@ class PrimitivesBackend : public KernelBackend {
     add("Concat", concat, whole_bytes);
     add("Expand", expand, whole_bytes);
     add("Gather", gather, whole_bytes);
+    add("GatherElements", gather_elements, whole_bytes);
     add("Where", where, whole_bytes);
   }
 };

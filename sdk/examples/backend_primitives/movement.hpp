@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "walk.hpp"
 
@@ -65,6 +66,15 @@ inline void concat(const Call& call) {
   }
 }
 
+/// Indices are data, so nobody has checked them.
+inline int64_t checked_index(int64_t index, int64_t size) {
+  if (index < -size || index >= size) {
+    throw Error(TENON_ERROR_INVALID_ARGUMENT,
+                "index " + std::to_string(index) + " is outside a size of " + std::to_string(size));
+  }
+  return from_start(index, size);
+}
+
 inline void gather(const Call& call) {
   const TensorView x = call.input(0);
   const int64_t axis = from_start(call.node().integer("axis"), x.rank());
@@ -74,16 +84,23 @@ inline void gather(const Call& call) {
   int64_t position = 0;
   for (int64_t row = 0; row < element_count(x.dims().first(axis)); ++row) {
     for (const int64_t index : indices) {
-      if (index < -size || index >= size) {
-        throw Error(
-            TENON_ERROR_INVALID_ARGUMENT,
-            "index " + std::to_string(index) + " is outside a size of " + std::to_string(size));
-      }
-      copy_elements(x, (row * size + from_start(index, size)) * length, call.output(), position,
+      copy_elements(x, (row * size + checked_index(index, size)) * length, call.output(), position,
                     length);
       position += length;
     }
   }
+}
+
+inline void gather_elements(const Call& call) {
+  const TensorView x = call.input(0);
+  const int64_t axis = from_start(call.node().integer("axis"), x.rank());
+  const Dims indices = integers_of(call.input(1));
+  Dims strides = strides_of(x);
+  const int64_t stride = std::exchange(strides[axis], 0);
+  walk<1>(call.output().dims(), {strides}, [&](int64_t position, const auto& offsets) {
+    const int64_t index = checked_index(indices[position], x.dim(axis));
+    copy_elements(x, offsets[0] + index * stride, call.output(), position);
+  });
 }
 
 inline void where(const Call& call) {
