@@ -29,6 +29,7 @@ class PartitionStep : public Step {
 
   std::unique_ptr<StepBinding> bind(Frame& frame) const override {
     const std::vector<Tensor> operands = bound_operands(frame);
+    partition_->check_ids(operands);
     std::vector<tenon_tensor> views;
     views.reserve(operands.size());
     for (const Tensor& operand : operands) {

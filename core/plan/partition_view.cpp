@@ -201,6 +201,25 @@ Dim PartitionView::dim_of(int64_t size_or_id) const {
   return size_or_id >= 0 && size_or_id <= kLargestPlausibleSize ? size_or_id : Dim::unknown();
 }
 
+void PartitionView::check_ids(std::span<const Tensor> operands) const {
+  Ints size_of_id(dim_ids_.size(), kUnknownSize);
+  for (size_t index = 0; index < operands.size(); ++index) {
+    const Ints& ids = operand_records_[index].dims;
+    const Ints& sizes = operands[index].dims();
+    for (size_t axis = 0; axis < std::min(ids.size(), sizes.size()); ++axis) {
+      if (ids[axis] >= 0 || sizes[axis] == kUnknownSize) {
+        continue;
+      }
+      int64_t& size = size_of_id[(kFirstDimId - ids[axis]) / kDimIdSpacing];
+      if (size != kUnknownSize && size != sizes[axis]) {
+        fail(TENON_ERROR_INVALID_ARGUMENT, "'{}' would have shape {}, but the model implies {}",
+             values_[index]->name, to_string(sizes), to_string(values_[index]->type));
+      }
+      size = sizes[axis];
+    }
+  }
+}
+
 void PartitionView::drop_constants() {
   for (tenon_constant& constant : constants_) {
     constant.source.reset();

@@ -35,7 +35,11 @@ std::vector<Value*> try_decomposition(Builder& builder, const Node& node) {
 }  // namespace
 
 Placement::Placement(Graph& graph, bool is_body, const PlanOptions& options)
-    : graph_(graph), is_body_(is_body), options_(options), sites_(graph.values().size()) {
+    : graph_(graph),
+      is_body_(is_body),
+      options_(options),
+      sites_(graph.values().size()),
+      first_piece_id_(sites_.size()) {
   mark_shape_feeders();
   place_quantised_groups();
   for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
@@ -167,6 +171,7 @@ std::vector<Node*> Placement::decompose(Node& node) {
   for (const Node* piece : builder.added()) {
     added.push_back(piece->output());
   }
+  keep_rule(node, builder.added().empty() ? node : *builder.added().front());
   builder.commit(replacements);
   std::vector<Node*> pieces;
   for (const Value* output : added) {
@@ -175,6 +180,26 @@ std::vector<Node*> Placement::decompose(Node& node) {
     }
   }
   return pieces;
+}
+
+/// Pieces accept more than the whole does: a Mul broadcasts where a normalisation would not. So if
+/// a shape is still open, a copy of the node stays in the graph, with no reader.
+void Placement::keep_rule(const Node& node, Node& first_piece) {
+  const auto is_open = [](const Value* value) {
+    return value != nullptr && !value->type.static_dims();
+  };
+  if (node.output()->id >= first_piece_id_ || node.op->has(kDataDependent) ||
+      (std::none_of(node.inputs.begin(), node.inputs.end(), is_open) &&
+       std::none_of(node.outputs.begin(), node.outputs.end(), is_open))) {
+    return;
+  }
+  const Node& copy = graph_.insert(&first_piece, *node.op, node.name, node.inputs,
+                                   node.outputs.size(), node.attributes);
+  for (size_t output = 0; output < node.outputs.size(); ++output) {
+    copy.outputs[output]->name = node.outputs[output]->name;
+    copy.outputs[output]->type = node.outputs[output]->type;
+  }
+  site_to_set(copy) = {Site::Role::kCheck};
 }
 
 std::string Placement::refusal(const Node& node, const BackendChoice& choice) const {

@@ -13,6 +13,7 @@ struct Site {
     kBackend,
     kArithmetic,  // on shapes: the host does it when it binds
     kControl,
+    kCheck,  // it has been decomposed, but its rule still checks the shapes at bind
   };
 
   Role role = Role::kBackend;
@@ -42,6 +43,7 @@ class Placement {
   void place(Node& node);
   void place_pieces(Node& node, const BackendChoice& choice, const std::string& reason);
   std::vector<Node*> decompose(Node& node);
+  void keep_rule(const Node& node, Node& first_piece);
   /// Empty if the backend takes the node itself; or, for the second, all of its pieces.
   std::string refusal(const Node& node, const BackendChoice& choice) const;
   std::string refusal_of_pieces(Node& node, const BackendChoice& choice);
@@ -58,6 +60,8 @@ class Placement {
   const PlanOptions& options_;
   /// By the id of each node's first output.
   std::vector<Site> sites_;
+  /// Values from this id on belong to pieces.
+  size_t first_piece_id_;
   std::vector<std::string> unplaced_;
 };
 

@@ -219,8 +219,10 @@ class Planner {
   /// run touches the model's file.
   void settle_constants() {
     const auto is_read_by_host = [this](const Use& use) {
-      const BackendChoice* choice = placement_.site(*use.node).choice;
-      return choice == nullptr || !choice->backend || use.node->op->is_shape_operand(use.input);
+      const Site& site = placement_.site(*use.node);
+      const bool on_plugin = site.choice != nullptr && site.choice->backend;
+      return (!on_plugin && site.role != Site::Role::kCheck) ||
+             use.node->op->is_shape_operand(use.input);
     };
     for (Value& value : graph_.values()) {
       if (!value.constant) {

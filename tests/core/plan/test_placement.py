@@ -89,3 +89,23 @@ def test_an_error_in_queued_work_reaches_the_caller(load):
     with pytest.raises(TenonError, match="Gather index is out of range"):
         loaded.session.run({"x": X, "at": np.array([1, 99])})
     loaded.check(x=X, at=np.array([1, 5]))
+
+
+@pytest.mark.parametrize("backends", ["cpu", "reference"])
+def test_a_decomposed_node_still_checks_its_shapes(load, backends):
+    """Its pieces alone would broadcast the one channel to four."""
+    text = """g (float[1, c, 2] x, float[k] p) => (float[] y) {
+        y = InstanceNormalization(x, p, p) }"""
+    loaded = load(text, backends)
+    loaded.check(x=X.reshape(1, 3, 2), p=X[:3])
+    with pytest.raises(TenonError, match=r"\(InstanceNormalization\): .*[14].*[14]"):
+        loaded.session.run({"x": X[:2].reshape(1, 1, 2), "p": X[:4]})
+
+
+def test_a_backend_never_sees_equal_ids_with_unequal_sizes(load):
+    """Reshape reads the 0 in [m, 3] as "keep the size", which no load can foresee."""
+    text = """g (float[n, 3] x, float[m, 3] w) => (float[] y, float[] z) {
+        shape = Shape(w) y = Reshape(x, shape) z = Add(w, w) }"""
+    session = load(text, "cpu").session
+    with pytest.raises(TenonError, match=r"would have shape \[\d, 3\], but the model implies"):
+        session.run({"x": X.reshape(2, 3), "w": np.zeros((0, 3), np.float32)})
