@@ -48,7 +48,7 @@ bool masks_input(const Node& node, size_t input) {
   } else if (!node.is("Add") || node.input(0) == node.input(1)) {
     return false;
   }
-  // The last axis cannot grow, or the product with the values would fail.
+  // The last axis is checked against the values, in additive_mask.
   const std::optional<Shape>& before = scores->type.shape;
   const std::optional<Shape>& after = node.output()->type.shape;
   return before && after && !before->empty() && before->size() == after->size() &&
@@ -116,7 +116,7 @@ bool are_attention_operands(const Values& operands) {
 }
 
 /// What the masks add to the scores; null for none.
-Value* additive_mask(Patcher& patcher, const Scores& scores) {
+Value* additive_mask(Patcher& patcher, const Scores& scores, const Dim& value_count) {
   const Value* product = scores.product->output();
   Value* mask = nullptr;
   for (const auto& [node, scores_input] : scores.masks) {
@@ -131,7 +131,7 @@ Value* additive_mask(Patcher& patcher, const Scores& scores) {
   // Attention would pad a mask that is too short, where Add reports it.
   const Dim keys = last_size(product).value();
   if (const Dim length = last_size(mask).value_or(1); length != 1 && length != keys) {
-    require(!length.is_constant(), "the mask may not fit the keys");
+    require(!length.is_constant() && keys == value_count, "the mask may broadcast the keys");
     mask = patcher.add("Expand", {mask, patcher.sizes({keys})});
   }
   const bool has_batch_only = rank_of(product) == 3 && rank_of(mask) == 3;
@@ -180,7 +180,7 @@ Values recognise_attention(Patcher& patcher, const Node& node) {
   for (const View& operand : merged ? *merged : by_heads) {
     inputs.push_back(operand.build(patcher));
   }
-  inputs.push_back(additive_mask(patcher, *scores));
+  inputs.push_back(additive_mask(patcher, *scores, value.shape()[2]));
   const Shape& shape = query.shape();
   Attributes attributes{{"scale", scale}};
   if (merged) {

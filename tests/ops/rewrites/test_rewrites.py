@@ -242,6 +242,10 @@ def shared_keys(g, x):
     return s.attend(g, x, g.input(1, 6, 4), g.input(1, 4, 6))
 
 
+def one_key_for_all_values(g, x):
+    return s.attend(g, x, g.input("n", 6, 1), x, mask=lambda scores: g.Add(scores, g.input("t")))
+
+
 LOOKALIKES = {
     "gelu with another root": (lambda g, x: s.gelu_erf(g, x, 1.42), "Gelu"),
     "gelu with another cubic": (lambda g, x: s.gelu_tanh(g, x, 0.0448), "Gelu"),
@@ -258,6 +262,7 @@ LOOKALIKES = {
         ),
         "Attention",
     ),
+    "mask that repeats a key": (one_key_for_all_values, "Attention"),
     "keys that broadcast": (shared_keys, "Attention"),
 }
 
