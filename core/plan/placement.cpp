@@ -97,15 +97,17 @@ bool Placement::place_on_host(const Node& node) {
     return input == nullptr || is_computed_at_bind(input) ||
            (input->constant && input->constant->is_small());
   };
+  // A shape is a short list even when the rank that gives its length is unknown.
+  const std::optional<Shape>& shape = node.output()->type.shape;
+  const bool lists_sizes = node.op->has(kReadsOnlyShapes) && !node.op->has(kRandom) &&
+                           ((shape && shape->size() <= 1) || could_be_arithmetic(node));
+  const bool follows_from_sizes =
+      could_be_arithmetic(node) &&
+      std::any_of(node.inputs.begin(), node.inputs.end(), is_computed_at_bind) &&
+      std::all_of(node.inputs.begin(), node.inputs.end(), is_known_at_bind);
   if (node.op->control) {
     site.role = Site::Role::kControl;
-  } else if (node.op->has(kReadsOnlyShapes) && !node.op->has(kRandom) &&
-             node.output()->type.shape && node.output()->type.shape->size() <= 1) {
-    site.role = Site::Role::kArithmetic;
-  } else if (could_be_arithmetic(node) &&
-             (node.op->has(kReadsOnlyShapes) ||
-              (std::any_of(node.inputs.begin(), node.inputs.end(), is_computed_at_bind) &&
-               std::all_of(node.inputs.begin(), node.inputs.end(), is_known_at_bind)))) {
+  } else if (lists_sizes || follows_from_sizes) {
     site.role = Site::Role::kArithmetic;
   }
   return site.role != Site::Role::kBackend;

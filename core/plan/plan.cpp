@@ -4,6 +4,11 @@
 
 namespace tenon {
 
+Step::Step(Kind step_kind, std::string backend_name)
+    : kind(step_kind), backend(std::move(backend_name)) {}
+
+Step::~Step() = default;
+
 bool fits(const Tensor& tensor, const Type& type) {
   const auto agree = [](const Dim& dim, int64_t size) { return !dim.is_constant() || dim == size; };
   return tensor.dtype() == type.dtype &&

@@ -60,9 +60,8 @@ class Step {
  public:
   enum class Kind { kShapes, kPartition, kControl, kTransfer };
 
-  Step(Kind step_kind, std::string backend_name)
-      : kind(step_kind), backend(std::move(backend_name)) {}
-  virtual ~Step() = default;
+  Step(Kind step_kind, std::string backend_name);
+  virtual ~Step();
 
   /// Called when the frame's facts hold the concrete shapes of the stage.
   virtual std::unique_ptr<StepBinding> bind(Frame& /*frame*/) const { return nullptr; }

@@ -99,7 +99,8 @@ using IndexOrder = std::function<bool(int64_t, int64_t)>;
 /// 0 to count - 1, sorted; ties keep their order.
 Ints sorted_positions(int64_t count, const IndexOrder& before) {
   Ints positions = iota(0, count);
-  std::stable_sort(positions.begin(), positions.end(), std::cref(before));
+  std::stable_sort(positions.begin(), positions.end(),
+                   [&before](int64_t left, int64_t right) { return before(left, right); });
   return positions;
 }
 

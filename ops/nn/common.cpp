@@ -33,7 +33,7 @@ Dim divide_evenly(const Dim& size, const Dim& parts, const char* what) {
 Dim size_operand(const Inference& node, size_t input, int64_t least, const char* what) {
   require_scalar(node, input);
   const auto elements = node.elements(input);
-  const Dim size = elements ? elements->at(0) : Dim::unknown();
+  Dim size = elements ? elements->at(0) : Dim::unknown();
   if (size.is_constant()) {
     require(size.value() >= least, "{} is {}, but must be at least {}", what, size.value(), least);
   }

@@ -171,7 +171,8 @@ class ModelImporter {
       invalid("subgraphs and functions are nested more than " + std::to_string(kMaxNesting) +
               " deep");
     }
-    if (scope.frame.function != nullptr && (inlined_ += nodes.size()) > kMaxInlinedNodes) {
+    inlined_ += scope.frame.function != nullptr ? nodes.size() : 0;
+    if (inlined_ > kMaxInlinedNodes) {
       invalid("its functions expand to more than " + std::to_string(kMaxInlinedNodes) + " nodes");
     }
     for (const NodeProto* node : in_running_order(nodes)) {
