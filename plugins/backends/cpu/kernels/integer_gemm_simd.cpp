@@ -31,45 +31,68 @@ int32_t centre(const uint8_t* HWY_RESTRICT from, int64_t count, uint8_t flip, in
   return static_cast<int32_t>(sum);
 }
 
+/// The running sums of one vector of columns.
+class PairSums {
+ public:
+  HWY_INLINE void add(hn::Vec<Shorts> a, hn::Vec<Shorts> b) {
+    auto second = second_;
+    auto first = hn::ReorderWidenMulAccumulate(kSums, a, b, first_, second);
+#if HWY_COMPILER_GCC_ACTUAL && (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2)
+    // Left alone, GCC does all of a step's multiplications before any addition, and spills.
+    asm("" : "+v"(first.raw));
+#endif
+    first_ = first;
+    second_ = second;
+  }
+
+  HWY_INLINE hn::Vec<Sums> total() const { return hn::RearrangeToOddPlusEven(first_, second_); }
+
+  HWY_INLINE void clear() { first_ = second_ = hn::Zero(kSums); }
+
+ private:
+  hn::Vec<Sums> first_;
+  hn::Vec<Sums> second_;  // only NEON uses it
+};
+
 template <int64_t kRows>
 void multiply_tile(const IntegerBlock& block, int64_t first_row) {
-  // Only NEON uses the second sum of each pair.
-  hn::Vec<Sums> sums[kRows][kTileVectors][2];
-  for (auto& row : sums) {
-    for (auto& pair : row) {
-      pair[0] = pair[1] = hn::Zero(kSums);
-    }
+  PairSums sums[kRows * kTileVectors];
+  HWY_UNROLL(24)
+  for (int64_t index = 0; index < kRows * kTileVectors; ++index) {
+    sums[index].clear();
   }
   const int64_t depth = block.depth;
   const int16_t* a = block.a + first_row * depth;
   for (int64_t step = 0; step < depth; step += kGroup) {
     hn::Vec<Shorts> b[kTileVectors];
+    HWY_UNROLL(4)
     for (int64_t vector = 0; vector < kTileVectors; ++vector) {
       const int8_t* bytes = block.panel + step * kPanelColumns + vector * kLanes * kGroup;
       b[vector] = hn::PromoteTo(kShorts, hn::LoadU(kBytes, bytes));
     }
-    HWY_UNROLL(8)
+    HWY_UNROLL(6)
     for (int64_t row = 0; row < kRows; ++row) {
       int32_t group = 0;
       std::memcpy(&group, a + row * depth + step, kGroup * sizeof(int16_t));
       const auto repeated = hn::BitCast(kShorts, hn::Set(kSums, group));
+      HWY_UNROLL(4)
       for (int64_t vector = 0; vector < kTileVectors; ++vector) {
-        auto& [first, second] = sums[row][vector];
-        first = hn::ReorderWidenMulAccumulate(kSums, repeated, b[vector], first, second);
+        sums[row * kTileVectors + vector].add(repeated, b[vector]);
       }
     }
   }
 
-  HWY_UNROLL(8)
+  HWY_UNROLL(6)
   for (int64_t row = 0; row < kRows; ++row) {
     const auto a_sum = hn::Set(kSums, block.a_sums[first_row + row]);
     int32_t* c = block.c + (first_row + row) * block.c_stride;
     int32_t partial[kPanelColumns];
     int32_t* to = block.columns == kPanelColumns ? c : partial;
+    HWY_UNROLL(4)
     for (int64_t vector = 0; vector < kTileVectors; ++vector) {
-      const auto sum = hn::RearrangeToOddPlusEven(sums[row][vector][0], sums[row][vector][1]);
       const auto excess = hn::Mul(a_sum, hn::LoadU(kSums, block.zero_points + vector * kLanes));
-      hn::StoreU(hn::Sub(sum, excess), kSums, to + vector * kLanes);
+      hn::StoreU(hn::Sub(sums[row * kTileVectors + vector].total(), excess), kSums,
+                 to + vector * kLanes);
     }
     if (to == partial) {
       std::memcpy(c, partial, block.columns * sizeof(int32_t));

@@ -1,5 +1,6 @@
-#include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "cpu/kernels/activation.hpp"
 #include "cpu/kernels/reduce.hpp"
@@ -46,13 +47,16 @@ struct Fold {
   }
 
   static HWY_INLINE float across_lanes(Vector total) {
-    if constexpr (kKind == kProduct || kKind == kMax || kKind == kMin) {
-      float lanes[2 * kLanes] = {};
-      for (int64_t half = kLanes / 2; half > 0; half /= 2) {
-        store(total, lanes);
-        total = merge(total, load(lanes + half));
+    if constexpr (kKind == kProduct) {
+      float lanes[kLanes];
+      store(total, lanes);
+      return std::accumulate(lanes, lanes + kLanes, 1.0F, std::multiplies<>());
+    }
+    if constexpr (kKind == kMax || kKind == kMin) {
+      if (!hn::AllTrue(kFloats, hn::Eq(total, total))) {
+        return std::numeric_limits<float>::quiet_NaN();
       }
-      return hn::GetLane(total);
+      return kKind == kMax ? max_of_lanes(total) : hn::GetLane(hn::MinOfLanes(kFloats, total));
     }
     return sum_of_lanes(total);
   }
@@ -66,14 +70,17 @@ struct Fold {
                    along(from + half, length - half, centre_value));
     }
     const Vector centre = splat(centre_value);
-    Vector totals[kTotals] = {identity(), identity(), identity(), identity()};
+    Vector total = identity();
     int64_t index = 0;
-    for (; index + kStep <= length; index += kStep) {
-      for (int64_t part = 0; part < kTotals; ++part) {
-        totals[part] = add(totals[part], load(from + index + part * kLanes), centre);
+    if (length >= kStep) {
+      Vector totals[kTotals] = {total, total, total, total};
+      for (; index + kStep <= length; index += kStep) {
+        for (int64_t part = 0; part < kTotals; ++part) {
+          totals[part] = add(totals[part], load(from + index + part * kLanes), centre);
+        }
       }
+      total = merge(merge(totals[0], totals[1]), merge(totals[2], totals[3]));
     }
-    Vector total = merge(merge(totals[0], totals[1]), merge(totals[2], totals[3]));
     for_each_vector(length - index, [&](int64_t at, auto lanes) HWY_ATTR {
       total = lanes.select(add(total, lanes.load(from + index + at), centre), total);
     });

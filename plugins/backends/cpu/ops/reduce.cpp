@@ -103,7 +103,8 @@ struct Search {
 template <class T>
 void search_lines(const Frame& frame, const Search& search) {
   const LineLayout layout = search.layout;
-  const auto beats = [largest = search.largest](T a, T b) {
+  const bool largest = search.largest;
+  const auto beats = [largest](T a, T b) {
     return (largest ? a > b : a < b) || (std::isnan(a) && !std::isnan(b));
   };
   frame.parallel(layout.line_count(), 4 * layout.length, [&](int64_t begin, int64_t end, int) {
@@ -113,6 +114,9 @@ void search_lines(const Frame& frame, const Search& search) {
       T best = layout.length > 0 ? from[0] : T{};
       for (int64_t at = 1; at < layout.length; ++at) {
         const T value = from[at * layout.inner];
+        if (largest ? value < best : value > best) {
+          continue;  // by far the commonest case
+        }
         if (search.prefers_last ? !beats(best, value) : beats(value, best)) {
           best = value;
           place = at;
