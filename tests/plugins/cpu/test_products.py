@@ -105,6 +105,7 @@ CONVOLUTIONS = [
     conv((2, 12, 6, 7), (10, 6, 3, 3), group=2, pads=[1, 1, 1, 1]),
     conv((1, 32, 20, 20), (64, 4, 3, 3), group=8),
     conv((1, 4, 6, 6), (8, 1, 3, 3), group=4),
+    conv((2, 64, 33, 35), (64, 2, 3, 3), group=32),
     conv((2, 10, 50), (21, 10, 5), strides=[2], dilations=[2], pads=[4, 1]),
     conv((1, 1, 600), (30, 1, 64), strides=[32]),
     # Large enough that only the borders are padded, once the channels are last.

@@ -133,8 +133,8 @@ class Blocking {
     int64_t c_offsets[kMaxBlockRows];
     Block block{
         .rows = first_row(row_block + 1) - first, .a_offsets = a_offsets, .c_offsets = c_offsets};
-    list_offsets(product_.a_rows, first, block.rows, a_offsets);
-    list_offsets(product_.c_rows, first, block.rows, c_offsets);
+    list_offsets(product_.a_rows, product_.first_row + first, block.rows, a_offsets);
+    list_offsets(product_.c_rows, product_.first_row + first, block.rows, c_offsets);
 
     for (int64_t index = 0; index < slices_; ++index) {
       const Slice current = slice(index);

@@ -54,6 +54,7 @@ struct Product {
   int64_t unused_depth = 0;  // rows that b has beyond `depth`
   Destination output;
   RowLayout c_rows;
+  int64_t first_row = 0;  // in both layouts
 
   int64_t flops() const { return 2 * rows * columns * depth; }
   /// In the units of ThreadPool::parallel.

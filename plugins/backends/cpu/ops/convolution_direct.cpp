@@ -50,31 +50,41 @@ Tensor padded_image(Binder& binder, const Tensor& image, Margins y, Margins x) {
 
 /// The offsets are those of the first output and the first weight.
 void add_products(Binder& binder, const char* name, const Convolution& convolution,
-                  DirectProduct products, int64_t output_offset, int64_t weight_offset) {
+                  DirectProduct direct, int64_t output_offset, int64_t weight_offset) {
   const Machine& machine = binder.machine();
+  const Product shape = direct.shape;
   const int64_t groups = convolution.groups;
   const int64_t group_inputs = convolution.input_channels() / groups;
-  const int64_t group_weights =
-      packed_size(machine.isa, products.shape.depth, products.shape.columns);
-  const int64_t flops = groups * products.shape.flops();
-  binder.step(name, flops,
-              [=, &machine, finish = convolution.finish, weights = convolution.weights,
-               products = std::move(products)](const Frame& frame) {
-                const bool splits_each = groups < 2 * machine.pool.size();
-                frame.parallel(groups, splits_each ? 0 : products.shape.cost(),
-                               [&](int64_t begin, int64_t end, int /*worker*/) {
-                                 Product product = products.shape;
-                                 product.a_pieces = products.pieces;
-                                 for (int64_t group = begin; group < end; ++group) {
-                                   product.a = frame.data(products.input) + group * group_inputs;
-                                   product.b =
-                                       weights.at(frame) + weight_offset + group * group_weights;
-                                   product.output = finish.at(frame).moved(output_offset,
-                                                                           group * product.columns);
-                                   (splits_each ? multiply : multiply_here)(machine, product);
-                                 }
-                               });
-              });
+  const int64_t group_weights = packed_size(machine.isa, shape.depth, shape.columns);
+  // Many groups each use a sliver of every pixel, so all take their turn at one cached band of
+  // them.
+  const bool splits_each = groups < 2 * machine.pool.size();
+  const int64_t pixel_bytes =
+      (convolution.input_channels() + convolution.output_channels()) * kFloatBytes;
+  const int64_t band_rows =
+      std::max<int64_t>(machine.cache_bytes / 4 / std::max<int64_t>(pixel_bytes, 1), 48);
+  const int64_t bands = splits_each ? 1 : std::max<int64_t>(shape.rows / band_rows, 1);
+
+  const auto run = [=, &machine, finish = convolution.finish, weights = convolution.weights,
+                    direct = std::move(direct)](const Frame& frame) {
+    frame.parallel(bands * groups, splits_each ? 0 : shape.cost() / bands,
+                   [&](int64_t begin, int64_t end, int /*worker*/) {
+                     Product product = shape;
+                     product.a_pieces = direct.pieces;
+                     for (int64_t task = begin; task < end; ++task) {
+                       const int64_t band = task / groups;
+                       const int64_t group = task % groups;
+                       product.first_row = shape.rows * band / bands;
+                       product.rows = shape.rows * (band + 1) / bands - product.first_row;
+                       product.a = frame.data(direct.input) + group * group_inputs;
+                       product.b = weights.at(frame) + weight_offset + group * group_weights;
+                       product.output =
+                           finish.at(frame).moved(output_offset, group * shape.columns);
+                       (splits_each ? multiply : multiply_here)(machine, product);
+                     }
+                   });
+  };
+  binder.step(name, groups * shape.flops(), run);
 }
 
 // ---- Conv ----
