@@ -4,6 +4,8 @@ import json
 from collections import defaultdict
 
 BACKENDS = ["reference", "cpu"]
+# With fresh seeds, ten Bernoulli draws now and then equal the stored ones.
+FIXED_SEED = ["--set", "runtime.seed=1"]
 
 
 def check_all(tenon, backend, tolerances):
@@ -18,7 +20,7 @@ def check_all(tenon, backend, tolerances):
 
 
 def _check(tenon, folders, options):
-    process = tenon("check", *folders, *options, "--json")
+    process = tenon("check", *folders, *options, *FIXED_SEED, "--json")
     if process.returncode >= 0:
         assert process.stdout, process.stderr
         cases = zip(folders, json.loads(process.stdout)["cases"], strict=True)
