@@ -10,8 +10,11 @@ namespace {
 
 /// Folding may not turn small constants into one that is larger than this.
 constexpr size_t kMaxFoldedGrowthBytes = size_t{4} << 20;
-/// Reading a deferred constant repeats the work of all those behind it, so chains stay short.
+/// Reading a deferred constant repeats the work of all those behind it, once for each path that
+/// leads to them, so there are never many.
 constexpr int kMaxDeferredDepth = 8;
+/// The newest constant is kept whatever its size.
+constexpr size_t kMaxRecentBytes = size_t{64} << 20;
 
 /// A node that can outlive its graph, with copies of the facts around it.
 class DetachedNode {
@@ -98,7 +101,39 @@ bool is_foldable(const Node& node, std::span<const Fact* const> inputs) {
   });
 }
 
+void fold_now(const Node& node, const OperatorSet& operators, std::span<const Fact* const> inputs,
+              std::span<Fact* const> outputs, RecentConstants& recent) {
+  std::vector<Fact> residents(inputs.size());
+  std::vector<const Fact*> arguments(inputs.begin(), inputs.end());
+  for (size_t index = 0; index < inputs.size() && !node.op->has(kReadsOnlyShapes); ++index) {
+    const Fact* input = inputs[index];
+    if (input != nullptr && !input->constant->is_small() && node.inputs[index]->uses.size() > 1) {
+      residents[index] = Fact::of(recent.resident(input->constant));
+      arguments[index] = &residents[index];
+    }
+  }
+  const std::vector<Tensor> results = evaluate(node, operators, arguments, outputs);
+  for (size_t index = 0; index < results.size(); ++index) {
+    *outputs[index] = Fact::of(std::make_shared<Constant>(results[index]));
+  }
+}
+
 }  // namespace
+
+ConstantPtr RecentConstants::resident(const ConstantPtr& constant) {
+  for (const auto& [original, copy] : entries_) {
+    if (original == constant) {
+      return copy;
+    }
+  }
+  while (!entries_.empty() && bytes_ + constant->bytes() > kMaxRecentBytes) {
+    bytes_ -= entries_.front().first->bytes();
+    entries_.pop_front();
+  }
+  entries_.emplace_back(constant, std::make_shared<Constant>(constant->load()));
+  bytes_ += constant->bytes();
+  return entries_.back().second;
+}
 
 void evaluate(const Node& node, const OperatorSet& operators, std::span<const Tensor* const> inputs,
               std::span<Tensor* const> outputs, uint64_t seed) {
@@ -141,16 +176,16 @@ std::vector<Tensor> evaluate(const Node& node, const OperatorSet& operators,
 }
 
 void fold(const Node& node, const OperatorSet& operators, std::span<const Fact* const> inputs,
-          std::span<Fact* const> outputs) {
+          std::span<Fact* const> outputs, RecentConstants& recent) {
   if (!is_foldable(node, inputs)) {
     return;
   }
   size_t input_bytes = 0;
-  int depth = 0;
+  int depth = 1;
   for (const Fact* input : inputs) {
     if (input != nullptr && input->constant) {
       input_bytes += input->constant->bytes();
-      depth = std::max(depth, input->constant->depth() + 1);
+      depth += input->constant->depth();
     }
   }
   const bool data_dependent = node.op->has(kDataDependent);
@@ -169,10 +204,7 @@ void fold(const Node& node, const OperatorSet& operators, std::span<const Fact* 
 
   if (data_dependent || outputs.size() > 1 || output_bytes <= kSmallConstantBytes ||
       depth > kMaxDeferredDepth) {
-    const std::vector<Tensor> results = evaluate(node, operators, inputs, outputs);
-    for (size_t index = 0; index < results.size(); ++index) {
-      *outputs[index] = Fact::of(std::make_shared<Constant>(results[index]));
-    }
+    fold_now(node, operators, inputs, outputs, recent);
     return;
   }
   const auto fetch = [copy = std::make_shared<DetachedNode>(node, inputs), &operators] {

@@ -36,8 +36,8 @@ bool ranks_allow_rule(const Node& node, std::span<const Fact* const> inputs) {
 class Inferrer {
  public:
   /// A lenient one is for a body, which may never run: a clash there is left for bind to report.
-  Inferrer(const OperatorSet& operators, Folding folding, bool lenient)
-      : operators_(operators), folding_(folding), lenient_(lenient) {}
+  Inferrer(const OperatorSet& operators, Folding folding, RecentConstants& recent, bool lenient)
+      : operators_(operators), folding_(folding), recent_(recent), lenient_(lenient) {}
 
   void infer(Graph& graph) const {
     for (Node& node : graph.nodes()) {
@@ -92,7 +92,7 @@ class Inferrer {
     try {
       infer_shapes(node, inputs, outputs);
       if (folding_ == Folding::kOn) {
-        fold(node, operators_, inputs, outputs);
+        fold(node, operators_, inputs, outputs, recent_);
         infer_elements(node, inputs, outputs);
       }
     } catch (const Error& error) {
@@ -137,7 +137,7 @@ class Inferrer {
       fact = input < own_inputs ? Fact{types[input]}
                                 : *node.inputs[node.input_count() + input - own_inputs];
     }
-    Inferrer(operators_, folding_, true).infer(body);
+    Inferrer(operators_, folding_, recent_, true).infer(body);
     std::vector<Type> results;
     for (const Output& output : body.outputs()) {
       results.push_back(output.value->type);
@@ -147,6 +147,7 @@ class Inferrer {
 
   const OperatorSet& operators_;
   Folding folding_;
+  RecentConstants& recent_;
   bool lenient_;
 };
 
@@ -173,7 +174,8 @@ void bypass_known_values(Graph& graph) {
 }  // namespace
 
 void infer_node(Node& node, const OperatorSet& operators, Folding folding) {
-  Inferrer(operators, folding, false).infer(node);
+  RecentConstants recent;
+  Inferrer(operators, folding, recent, false).infer(node);
 }
 
 bool is_folded(const Node& node) {
@@ -182,7 +184,8 @@ bool is_folded(const Node& node) {
 }
 
 void infer_graph(Graph& graph, const OperatorSet& operators, Folding folding) {
-  Inferrer(operators, folding, false).infer(graph);
+  RecentConstants recent;
+  Inferrer(operators, folding, recent, false).infer(graph);
   bypass_known_values(graph);
   graph.prune();
 }
