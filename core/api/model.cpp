@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "core/api/model_handles.hpp"
 
 namespace tenon {
@@ -11,11 +13,17 @@ tenon_model* load_model(tenon_runtime* runtime, const ImportRequest& request,
 }
 
 size_t find_port(const std::vector<tenon_port>& ports, const char* name, const char* what) {
+  not_null(name, "name");
+  for (size_t index = 0; index < ports.size(); ++index) {
+    if (std::strcmp(ports[index].name, name) == 0) {
+      return index;
+    }
+  }
   Strings names;
   for (const tenon_port& port : ports) {
     names.emplace_back(port.name);
   }
-  return find_name(names, not_null(name, "name"), what);
+  reject_name(names, name, what);
 }
 
 }  // namespace

@@ -97,6 +97,7 @@ void Model::choose_outputs(const Strings& names) {
 /// Names the unnamed sizes, so that users can set them, and puts in the sizes that they pinned.
 void Model::settle_input_shapes(const Config& config) {
   const std::map<std::string, int64_t> pins = config.sizes("dims");
+  const bool uses_names = config.flag("model.dim_names");
   Strings all_names;
   placeholders_.clear();
   axes_.clear();
@@ -109,7 +110,8 @@ void Model::settle_input_shapes(const Config& config) {
         continue;
       }
       const std::string text = to_string(dim);
-      const std::string name = text == "?" ? fmt::format("{}:{}", input->name, axis) : text;
+      const bool is_named = uses_names && text != "?";
+      const std::string name = is_named ? text : fmt::format("{}:{}", input->name, axis);
       if (std::find(all_names.begin(), all_names.end(), name) == all_names.end()) {
         all_names.push_back(name);
         if (!pins.contains(name)) {
@@ -180,11 +182,15 @@ void Model::warn_of_fallback() const {
   }
 }
 
+void reject_name(const Strings& names, std::string_view name, const char* what) {
+  fail(TENON_ERROR_INVALID_ARGUMENT, "the model has no {} '{}'; it has {}", what, name,
+       names.empty() ? "none" : join(names, ", "));
+}
+
 size_t find_name(const Strings& names, std::string_view name, const char* what) {
   const auto found = std::find(names.begin(), names.end(), name);
   if (found == names.end()) {
-    fail(TENON_ERROR_INVALID_ARGUMENT, "the model has no {} '{}'; it has {}", what, name,
-         names.empty() ? "none" : join(names, ", "));
+    reject_name(names, name, what);
   }
   return found - names.begin();
 }

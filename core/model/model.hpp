@@ -59,7 +59,9 @@ class Model {
   std::vector<std::vector<size_t>> axes_;
 };
 
-/// The place of `name` among the names. The error for an unknown one lists them.
+/// Throws the error for a name that is not among the names, which lists them.
+[[noreturn]] void reject_name(const Strings& names, std::string_view name, const char* what);
+/// The place of `name` among the names. Rejects an unknown one.
 size_t find_name(const Strings& names, std::string_view name, const char* what);
 
 /// The plan as JSON.

@@ -94,9 +94,26 @@ void Session::check_input(size_t index, const Datum& datum) const {
   }
 }
 
+/// A view of an output that comes back as an input, as a recurrent state does, takes a share in
+/// that output's buffer. The next run then writes elsewhere.
+void Session::protect_from_reuse(Tensor& input) const {
+  const auto address = reinterpret_cast<uintptr_t>(input.data());
+  for (const Port& port : outputs_) {
+    for (const Tensor* output : {&port.datum.tensor, &port.host_copy}) {
+      if (output->data() != nullptr && output->buffer() != input.buffer() &&
+          address - reinterpret_cast<uintptr_t>(output->data()) < output->bytes()) {
+        input = {input.dtype(), input.dims(),
+                 borrow_host(input.data(), input.bytes(), output->buffer())};
+        return;
+      }
+    }
+  }
+}
+
 void Session::set_input(size_t index, const Datum& datum) {
   check_input(index, datum);
   inputs_[index].datum = datum;
+  protect_from_reuse(inputs_[index].datum.tensor);
   inputs_[index].is_set = true;
   const std::vector<size_t>& axes = model_->placeholders_of(index);
   for (size_t axis = 0; datum.kind == Kind::kTensor && axis < axes.size(); ++axis) {
@@ -128,8 +145,9 @@ void Session::check_inputs_agree() {
       const int64_t expected = inputs_[first_input].datum.tensor.dims()[first_axis];
       if (port.datum.tensor.dims()[axis] != expected) {
         fail(TENON_ERROR_INVALID_ARGUMENT,
-             "input '{}': expected {} with {} = {} as in input '{}', got {}", input.name,
-             to_string(input.type), model_->placeholders()[axes[axis]], expected,
+             "input '{}': expected {} with {} = {} as in input '{}', got {} (if they may differ, "
+             "set model.dim_names = false)",
+             input.name, to_string(input.type), model_->placeholders()[axes[axis]], expected,
              input_value(first_input).name, describe_datum(port.datum));
       }
     }

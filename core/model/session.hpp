@@ -40,6 +40,7 @@ class Session {
 
   const Value& input_value(size_t index) const;
   void check_input(size_t index, const Datum& datum) const;
+  void protect_from_reuse(Tensor& input) const;
   void check_inputs_agree();
   void select(std::span<const size_t> outputs);
   void collect(size_t index);

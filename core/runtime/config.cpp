@@ -35,6 +35,7 @@ constexpr CoreKey kCoreKeys[] = {
     {"runtime", "check_buffers", KeyScope::kModel, KeyType::kFlag, "false"},
     {"model", "rewrites", KeyScope::kModel, KeyType::kFlag, "true"},
     {"model", "rewrite_limit", KeyScope::kModel, KeyType::kCount, "0"},
+    {"model", "dim_names", KeyScope::kModel, KeyType::kFlag, "true"},
     {"model", "outputs", KeyScope::kModel, KeyType::kList, ""},
 };
 

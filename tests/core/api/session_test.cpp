@@ -175,6 +175,20 @@ TEST_CASE("an output feeds the next run without leaving its device") {
   CHECK(numbers_of(on_host.output_view("y")) == Numbers{2048, 4096});
 }
 
+TEST_CASE("the view of an output may be wrapped as the next input") {
+  Session session(load("toy  in x  Add y x x  Mul z y x  out y  out z",
+                       GENERATE("cpu", "testdev", "reference")));
+  Numbers x{1, 2, 3};
+  session.set_input("x", Value::wrap(x, {3}));
+  session.run();
+  const std::span last_two = session.output_view("y").elements<float>().last(2);
+  session.set_input("x", Value::wrap(last_two, {2}));
+  for (int turn = 0; turn < 2; ++turn) {
+    session.run();
+    CHECK(numbers_of(session.output_view("z")) == Numbers{32, 72});
+  }
+}
+
 TEST_CASE("threads share a model") {
   const Model model = load(kSquarePlusSelf, GENERATE("cpu", "testdev", "reference"));
   std::atomic<int> right = 0;
