@@ -16,16 +16,32 @@ Frame::Frame(const Plan& plan, Workspace& workspace)
     : plan_(plan),
       workspace_(workspace),
       registers_(plan.registers.size()),
+      places_(plan.registers.size()),
       facts_(plan.registers.size()),
       slots_(plan.slots.size()),
       states_(plan.steps.size()) {
   for (size_t index = 0; index < facts_.size(); ++index) {
     const Value& value = *plan.registers[index].value;
+    places_[index] = &registers_[index];
     facts_[index] = value.constant ? Fact(value) : Fact{{value.type.dtype}};
   }
   for (const auto& [index, tensor] : plan.constants) {
     registers_[index] = tensor;
   }
+}
+
+void Frame::capture(size_t index, Datum& outer) {
+  places_[plan_.home(*plan_.graph->inputs()[index])] = &outer;
+}
+
+Datum Frame::take_output(size_t index) {
+  const Value& value = *plan_.graph->outputs()[index].value;
+  Datum& own = registers_[plan_.home(value)];
+  // A tensor is copied, so that the register keeps its room for dimensions.
+  if (own.kind == Kind::kSequence && value.output_uses == 1) {
+    return std::move(own);
+  }
+  return output(index);
 }
 
 void Frame::run(const std::vector<bool>& needed) {

@@ -33,11 +33,15 @@ class Frame {
   };
 
   Frame(const Plan& plan, Workspace& workspace);
+  Frame(const Frame&) = delete;
+  Frame& operator=(const Frame&) = delete;
 
-  Datum& input(size_t index) { return registers_[plan_.home(*plan_.graph->inputs()[index])]; }
-  Datum& output(size_t index) {
-    return registers_[plan_.home(*plan_.graph->outputs()[index].value)];
-  }
+  Datum& input(size_t index) { return (*this)[plan_.home(*plan_.graph->inputs()[index])]; }
+  Datum& output(size_t index) { return (*this)[plan_.home(*plan_.graph->outputs()[index].value)]; }
+  /// Makes an input of a body stand for a register of the frame around it, before the first run.
+  void capture(size_t index, Datum& outer);
+  /// An output, after which this frame may no longer have it.
+  Datum take_output(size_t index);
   /// Runs the steps that `needed` marks, or all if it is empty.
   void run(const std::vector<bool>& needed = {});
   /// Lets go of the inputs and outputs, so that their buffers can serve again.
@@ -48,7 +52,7 @@ class Frame {
   // The rest is for steps.
   const Plan& plan() const { return plan_; }
   Workspace& workspace() const { return workspace_; }
-  Datum& operator[](size_t index) { return registers_[index]; }
+  Datum& operator[](size_t index) { return *places_[index]; }
   const std::string& name(size_t index) const { return plan_.registers[index].value->name; }
   StepState& state(const Step& step) { return states_[step.index]; }
   /// Gives a register a tensor from its slot.
@@ -64,6 +68,8 @@ class Frame {
   const Plan& plan_;
   Workspace& workspace_;
   std::vector<Datum> registers_;
+  /// Each register itself or, for a capture, the outer one, which this frame only reads.
+  std::vector<Datum*> places_;
   std::vector<Fact> facts_;
   std::vector<Slot> slots_;
   std::vector<StepState> states_;

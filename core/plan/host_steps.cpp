@@ -122,26 +122,32 @@ class ControlRun : public ControlCall {
 
   std::vector<Datum> run_body(size_t body, std::vector<Datum> inputs) override {
     frame_.workspace().throw_if_cancelled();
-    if (!bodies_[body]) {
-      bodies_[body] = std::make_unique<Frame>(step_.bodies[body], frame_.workspace());
-    }
-    Frame& inner = *bodies_[body];
+    Frame& inner = frame_of(body);
     for (size_t index = 0; index < inputs.size(); ++index) {
       inner.input(index) = std::move(inputs[index]);
-    }
-    for (size_t capture = 0; capture < node().capture_count; ++capture) {
-      inner.input(inputs.size() + capture) = frame_[step_.reads[input_count() + capture]];
     }
     inner.run();
     std::vector<Datum> outputs(inner.plan().graph->outputs().size());
     for (size_t index = 0; index < outputs.size(); ++index) {
-      outputs[index] = inner.output(index);
+      outputs[index] = inner.take_output(index);
     }
     inner.release_ports();
     return outputs;
   }
 
  private:
+  Frame& frame_of(size_t body) {
+    if (!bodies_[body]) {
+      const Plan& plan = step_.bodies[body];
+      bodies_[body] = std::make_unique<Frame>(plan, frame_.workspace());
+      const size_t own_inputs = plan.graph->inputs().size() - node().capture_count;
+      for (size_t capture = 0; capture < node().capture_count; ++capture) {
+        bodies_[body]->capture(own_inputs + capture, frame_[step_.reads[input_count() + capture]]);
+      }
+    }
+    return *bodies_[body];
+  }
+
   const Step& step_;
   Frame& frame_;
   std::vector<std::unique_ptr<Frame>>& bodies_;
