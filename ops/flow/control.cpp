@@ -102,12 +102,14 @@ std::vector<Type> infer_iterations(Inference& node, std::vector<Type> inputs, Ca
   return outputs;
 }
 
-/// The type of one result per iteration, stacked. With no iteration, only fixed sizes hold.
-Type stacked_type(Type item, int64_t axis, const Dim& length) {
+/// The type of one result per iteration, stacked. With no iteration, the only sizes that hold are
+/// the fixed ones and those that are `given` to the node.
+Type stacked_type(Type item, int64_t axis, const Dim& length, const Shape& given = {}) {
   require(item.is_tensor(), "a scanned output must be a tensor, not {}", to_string(item));
   if (item.shape) {
     for (Dim& dim : *item.shape) {
-      dim = dim.is_constant() ? dim : Dim::unknown();
+      const bool is_given = std::find(given.begin(), given.end(), dim) != given.end();
+      dim = dim.is_constant() || is_given ? dim : Dim::unknown();
     }
     axis = normalize_axis(axis, std::ssize(*item.shape) + 1);
     item.shape->insert(item.shape->begin() + axis, length);
@@ -163,9 +165,24 @@ class Iterations {
     const Type& type = call_.node().output(output)->type;
     Ints dims;
     for (const Dim& dim : type.shape.value_or(Shape{0})) {
-      dims.push_back(dim.is_constant() ? dim.value() : 0);
+      dims.push_back(dim.is_constant() ? dim.value() : size_among_inputs(dim));
     }
     return {type.dtype, dims};
+  }
+
+  /// 0 if no input has that size.
+  int64_t size_among_inputs(const Dim& dim) const {
+    for (size_t index = 0; index < call_.input_count(); ++index) {
+      const Value* input = call_.node().input(index);
+      if (input == nullptr || !input->type.is_tensor() || !input->type.shape) {
+        continue;
+      }
+      const Shape& shape = *input->type.shape;
+      if (const auto found = std::find(shape.begin(), shape.end(), dim); found != shape.end()) {
+        return call_.input(index).tensor.dim(found - shape.begin());
+      }
+    }
+    return 0;
   }
 
   ControlCall& call_;
@@ -225,9 +242,13 @@ void infer_scan(Inference& node) {
   const Attributes& attributes = node.attributes();
   const size_t states = scan_state_count(attributes, node.input_count());
   Dim length = Dim::unknown();
+  Shape given;
   std::vector<Type> inputs;
   for (size_t index = 0; index < node.input_count(); ++index) {
     Type& type = inputs.emplace_back(tensor_type(node, index));
+    if (type.shape) {
+      given.insert(given.end(), type.shape->begin(), type.shape->end());
+    }
     if (index >= states && type.shape) {
       const int64_t axis = normalize_axis(
           scan_setting(attributes, "scan_input_axes", index - states), node.rank(index));
@@ -238,7 +259,7 @@ void infer_scan(Inference& node) {
   const std::vector<Type> scanned = infer_iterations(node, inputs, {states, 0, 0});
   for (size_t index = 0; index < scanned.size(); ++index) {
     const int64_t axis = scan_setting(attributes, "scan_output_axes", index);
-    node.set_type(states + index, stacked_type(scanned[index], axis, length));
+    node.set_type(states + index, stacked_type(scanned[index], axis, length, given));
   }
 }
 

@@ -43,9 +43,13 @@ void infer_insert(Inference& node) {
 }
 
 void run_insert(ControlCall& call) {
-  std::vector<Tensor> items = call.input(0).items;
-  const int64_t position = item_position(call, 2, std::ssize(items), std::ssize(items));
-  items.insert(items.begin() + position, call.input(1).tensor);
+  const std::vector<Tensor>& old = call.input(0).items;
+  const auto place = old.begin() + item_position(call, 2, std::ssize(old), std::ssize(old));
+  std::vector<Tensor> items;
+  items.reserve(old.size() + 1);
+  items.insert(items.end(), old.begin(), place);
+  items.push_back(call.input(1).tensor);
+  items.insert(items.end(), place, old.end());
   call.set_output(0, std::move(items));
 }
 

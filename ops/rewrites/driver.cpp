@@ -92,7 +92,7 @@ class RewriteDriver {
 void rewrite_graph(Graph& graph, const RewriteOptions& options) {
   // Shape arithmetic goes first, since a Shape node counts as a second reader of its tensor.
   const std::vector<Rewrites> walks{
-      in_turn({branch_rewrites(), cleanup_rewrites()}),
+      in_turn({branch_rewrites(), sequence_rewrites(), cleanup_rewrites()}),
       layout_rewrites(),
       in_turn({activation_rewrites(), normalization_rewrites(), attention_rewrites(),
                weight_rewrites()}),

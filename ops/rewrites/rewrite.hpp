@@ -50,6 +50,7 @@ using Rewrites = std::vector<Rewrite>;
 Rewrites branch_rewrites();
 Rewrites cleanup_rewrites();
 Rewrites layout_rewrites();
+Rewrites sequence_rewrites();
 
 // These fuse, and expect a simplified graph.
 Rewrites activation_rewrites();

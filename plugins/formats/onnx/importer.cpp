@@ -103,6 +103,20 @@ tenon_id add_model_input(const ValueInfoProto& input, const Emitter& out) {
   });
 }
 
+/// Loop gives its body scalars for the counter and the condition, but a body may ask for lists.
+tenon_id add_body_input(const ValueInfoProto& input, bool is_loop_control, const Emitter& out) {
+  const std::string name(input.name);
+  const tenon_id id = out.body_input(name);
+  if (!is_loop_control) {
+    return id;
+  }
+  const TypeProto type = parse_type(input.type);
+  if (!type.shape || type.shape->size() != 1) {
+    return id;
+  }
+  return out.emit({.op = "Unsqueeze", .inputs = {id, out.integers({0})}, .name = name}).front();
+}
+
 /// A node's attributes, with references to its function's own resolved or, if unset, dropped.
 ScopedAttributes resolve_attributes(const NodeProto& node, const Scope& scope) {
   ScopedAttributes resolved;
@@ -140,7 +154,7 @@ class ModelImporter {
     }
   }
 
-  void add_graph(const GraphProto& graph, Scope scope, Emitter& out) {
+  void add_graph(const GraphProto& graph, Scope scope, Emitter& out, bool is_loop_body = false) {
     for (const Bytes message : graph.initializers) {
       const TensorProto tensor = parse_tensor(message);
       scope.values[tensor.name] =
@@ -154,10 +168,11 @@ class ModelImporter {
     // An input that has an initializer is a weight.
     std::vector<ValueInfoProto> inputs = graph.inputs;
     std::erase_if(inputs, [&](const auto& input) { return scope.values.contains(input.name); });
-    for (const ValueInfoProto& input : inputs) {
-      const bool is_body = scope.outer != nullptr;
-      scope.define(input.name,
-                   is_body ? out.body_input(std::string(input.name)) : add_model_input(input, out));
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      const ValueInfoProto& input = inputs[index];
+      scope.define(input.name, scope.outer != nullptr
+                                   ? add_body_input(input, is_loop_body && index < 2, out)
+                                   : add_model_input(input, out));
     }
     add_nodes(graph.nodes, scope, out);
     for (const std::string_view name : graph.outputs) {
@@ -252,11 +267,12 @@ class ModelImporter {
       operation.attributes.emplace("dtype", type.elem_type);
       operation.attributes.emplace("sequence", int64_t{type.sequence});
     } else {
-      operation.attributes.emplace(name, attribute_value(*attribute.proto, *attribute.scope));
+      operation.attributes.emplace(
+          name, attribute_value(*attribute.proto, *attribute.scope, operation.op == "Loop"));
     }
   }
 
-  Attribute attribute_value(const AttributeProto& proto, const Scope& scope) {
+  Attribute attribute_value(const AttributeProto& proto, const Scope& scope, bool of_loop) {
     using Type = AttributeProto::Type;
     switch (proto.type) {
       case Type::kFloat:
@@ -279,8 +295,8 @@ class ModelImporter {
         if (!proto.graph) {
           invalid("attribute " + quoted(proto.name) + " has no graph");
         }
-        return BuildBody([this, &proto, &scope](Emitter& body) {
-          add_graph(*proto.graph, Scope{scope.frame, &scope}, body);
+        return BuildBody([this, &proto, &scope, of_loop](Emitter& body) {
+          add_graph(*proto.graph, Scope{scope.frame, &scope}, body, of_loop);
         });
       default:
         unsupported("attribute " + quoted(proto.name) + " has a type that is not supported");
