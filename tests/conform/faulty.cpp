@@ -64,6 +64,10 @@ class Faulty : public KernelBackend {
     if (fault_ == "compile" && partition.nodes().front().is("Mul")) {
       throw Error(TENON_ERROR_UNSUPPORTED, "the compiler gave up");
     }
+    for (const Node node : partition.nodes()) {
+      const std::lock_guard lock(mutex_);
+      first_counts_.erase(node.raw());
+    }
     if (fault_ != "fused") {
       return KernelBackend::compile(partition);
     }
@@ -98,7 +102,6 @@ class Faulty : public KernelBackend {
   int64_t elements_to_compute(const Call& call) {
     const int64_t count = call.output().size();
     if (fault_ == "stale_shape") {
-      // Each node of each model has an address of its own.
       const std::lock_guard lock(mutex_);
       return std::min(count, first_counts_.emplace(call.node().raw(), count).first->second);
     }

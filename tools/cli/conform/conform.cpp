@@ -5,10 +5,10 @@
 
 #include "tools/cli/conform/runner.hpp"
 #include "tools/cli/conform/support_table.hpp"
-#include "tools/cli/conform/system.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/text.hpp"
 #include "tools/cli/trial/harness.hpp"
+#include "tools/cli/trial/system.hpp"
 
 namespace tenon::cli {
 namespace {

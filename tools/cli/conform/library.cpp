@@ -5,9 +5,9 @@
 #include <cstring>
 
 #include "tools/cli/conform/cases.hpp"
-#include "tools/cli/conform/system.hpp"
 #include "tools/cli/setup.hpp"
 #include "tools/cli/text.hpp"
+#include "tools/cli/trial/system.hpp"
 
 namespace tenon::cli {
 namespace {

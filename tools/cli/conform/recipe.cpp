@@ -103,6 +103,9 @@ class Recipe::Parser {
       read_statement();
     } while (accept(";"));
     expect("");
+    if (graph_.nodes.empty()) {
+      bad_input("it has no node");
+    }
     for (const TestNode& node : graph_.nodes) {
       for (const std::string& output : node.outputs) {
         if (!read_.contains(output) || shown_.contains(output)) {
@@ -181,10 +184,13 @@ class Recipe::Parser {
       return;
     }
     const Words names = read_words("=");
+    if (names.empty()) {
+      bad_input("expected a name before =");
+    }
     if (peek(1) == "(") {
       read_node(names);
     } else {
-      values_[names.at(0)] = read_value();
+      values_[names.front()] = read_value();
     }
   }
 

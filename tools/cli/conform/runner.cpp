@@ -3,8 +3,8 @@
 #include "tools/cli/conform/runner.hpp"
 
 #include "tools/cli/conform/cases.hpp"
-#include "tools/cli/conform/system.hpp"
 #include "tools/cli/text.hpp"
+#include "tools/cli/trial/system.hpp"
 
 namespace tenon::cli {
 namespace {

@@ -1,11 +1,11 @@
 // tenon diff: names the first node where a backend departs from the reference.
 #include <algorithm>
 
-#include "tools/cli/conform/system.hpp"
 #include "tools/cli/diff/search.hpp"
 #include "tools/cli/generate.hpp"
 #include "tools/cli/setup.hpp"
 #include "tools/cli/text.hpp"
+#include "tools/cli/trial/system.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -22,10 +22,17 @@ CommonArguments without_model_keys(CommonArguments common) {
   return common;
 }
 
+/// The harness's runtime has given every warning about plugins already.
+Options quiet_options(const CommonArguments& common) {
+  Options options = runtime_options(common);
+  options.set_log(nullptr);
+  return options;
+}
+
 /// The whole model as users run it, against the session's outputs.
 Comparison compare_whole_model(const Arguments& arguments, const Inputs& inputs, Session& expected,
                                const Allowance& allowance) {
-  Options options = runtime_options(arguments.common);
+  Options options = quiet_options(arguments.common);
   if (!arguments.common.strict) {
     options.set("runtime.backends", *arguments.common.backends + "," + kReference);
   }
@@ -147,7 +154,7 @@ ExitStatus diff_command(const Arguments& arguments) {
   const Harness harness(runtime_options(without_model_keys(common)), *common.backends);
   Search search(harness, cumulative, tolerance);
 
-  Options options = runtime_options(common);
+  Options options = quiet_options(common);
   options.set("runtime.backends", fmt::format("{},{}", kSpyBackend, kReference))
       .set("runtime.fallback", false);
   add_spy(options, std::bind_front(&Search::visit, &search));

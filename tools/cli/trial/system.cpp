@@ -1,4 +1,4 @@
-#include "tools/cli/conform/system.hpp"
+#include "tools/cli/trial/system.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
