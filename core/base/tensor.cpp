@@ -47,10 +47,9 @@ int64_t checked_element_count(std::span<const int64_t> dims) {
     if (size < 0) {
       fail(TENON_ERROR_INVALID_MODEL, "shape {} has a negative size", to_string(dims));
     }
-    if (size > kMaxElements / bound) {
+    if (__builtin_mul_overflow(bound, std::max<int64_t>(size, 1), &bound) || bound > kMaxElements) {
       fail(TENON_ERROR_INVALID_MODEL, "shape {} has too many elements", to_string(dims));
     }
-    bound *= std::max<int64_t>(size, 1);
   }
   return element_count(dims);
 }

@@ -178,6 +178,9 @@ Dim Dim::substitute(const std::function<Dim(const Dim&)>& lookup) const {
 }
 
 bool operator==(const Dim& left, const Dim& right) {
+  if (left.is_constant() && right.is_constant()) {
+    return left.value() == right.value();
+  }
   return std::is_eq(compare(left, right));
 }
 

@@ -33,6 +33,23 @@ bool ranks_allow_rule(const Node& node, std::span<const Fact* const> inputs) {
   return node.op->has(kAnyRank) || std::all_of(inputs.begin(), inputs.end(), has_rank);
 }
 
+/// Throws for a negative size, or for too many elements. A sound shape costs no allocation.
+void check_sizes(const Type& type) {
+  constexpr double kSurelySmall = 1e12;
+  double bound = 1;
+  bool negative = false;
+  for (const Dim& dim : type.shape ? std::span<const Dim>(*type.shape) : std::span<const Dim>()) {
+    if (!dim.is_constant()) {
+      return;
+    }
+    negative = negative || dim.value() < 0;
+    bound *= static_cast<double>(std::max<int64_t>(dim.value(), 1));
+  }
+  if (negative || bound > kSurelySmall) {
+    checked_element_count(*type.static_dims());
+  }
+}
+
 class Inferrer {
  public:
   /// A lenient one is for a body, which may never run: a clash there is left for bind to report.
@@ -204,9 +221,7 @@ void infer_shapes(const Node& node, std::span<const Fact* const> inputs,
   Inference inference(node, inputs, outputs);
   node.op->shapes(inference);
   for (const Fact* output : outputs) {
-    if (const std::optional<Ints> dims = output->type.static_dims()) {
-      checked_element_count(*dims);
-    }
+    check_sizes(output->type);
   }
 }
 

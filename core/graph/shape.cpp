@@ -29,12 +29,13 @@ Dim product(std::span<const Dim> dims) {
 }
 
 Shape broadcast(const Shape& left, const Shape& right) {
+  const Dim one = 1;
   Shape result(std::max(left.size(), right.size()));
   for (size_t back = 1; back <= result.size(); ++back) {
-    const Dim first = back <= left.size() ? left[left.size() - back] : 1;
-    const Dim second = back <= right.size() ? right[right.size() - back] : 1;
-    if (first.is_constant() && second.is_constant() && first != second && first != 1 &&
-        second != 1) {
+    const Dim& first = back <= left.size() ? left[left.size() - back] : one;
+    const Dim& second = back <= right.size() ? right[right.size() - back] : one;
+    if (first.is_constant() && second.is_constant() && first.value() != second.value() &&
+        first.value() != 1 && second.value() != 1) {
       fail(TENON_ERROR_INVALID_MODEL, "shapes {} and {} do not broadcast", to_string(left),
            to_string(right));
     }

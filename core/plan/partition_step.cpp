@@ -28,20 +28,15 @@ class PartitionStep : public Step {
   }
 
   std::unique_ptr<StepBinding> bind(Frame& frame) const override {
-    const std::vector<Tensor> operands = bound_operands(frame);
-    partition_->check_ids(operands);
-    std::vector<tenon_tensor> views;
-    views.reserve(operands.size());
-    for (const Tensor& operand : operands) {
-      views.push_back(operand.view().raw());
-    }
+    Ints sizes;
+    const std::vector<tenon_tensor> views = bound_operands(frame, sizes);
+    partition_->check_ids(views);
     auto bound =
         std::make_unique<Bound>(programs_.program_for(frame), backend_->table().destroy_binding);
     for (const tenon_operand* output : std::span(partition_->raw().outputs, writes.size())) {
       if (!is_data_dependent()) {
-        bound->output_dims.push_back(operands[output->index].dims());
-      } else if (!frame.fact(*partition_->operands()[output->index]).type.shape) {
-        views[output->index].rank = TENON_UNKNOWN;
+        const std::span dims = TensorView(views[output->index]).dims();
+        bound->output_dims.emplace_back(dims.begin(), dims.end());
       }
     }
     bound->inputs.resize(reads.size());
@@ -120,23 +115,32 @@ class PartitionStep : public Step {
 
   bool is_data_dependent() const { return nodes.front()->op->has(kDataDependent); }
 
-  /// Each has elements only if the host knows them now.
-  std::vector<Tensor> bound_operands(Frame& frame) const {
-    std::vector<Tensor> operands;
+  /// Each has elements only if the host knows them now. All their dimensions lie in `sizes`, since
+  /// an allocation for each would be a large part of the cost of a new shape.
+  std::vector<tenon_tensor> bound_operands(Frame& frame, Ints& sizes) const {
+    std::vector<tenon_tensor> operands;
     operands.reserve(partition_->operands().size());
     for (const Value* value : partition_->operands()) {
       const Fact& fact = frame.fact(*value);
-      if (fact.constant) {
-        operands.push_back(fact.constant->load());
-        continue;
-      }
-      Ints dims;
+      tenon_tensor& operand = operands.emplace_back();
+      operand.dtype = static_cast<tenon_dtype>(fact.type.dtype);
+      operand.rank = TENON_UNKNOWN;
       if (fact.type.shape) {
+        operand.rank = static_cast<int32_t>(fact.type.shape->size());
         for (const Dim& dim : *fact.type.shape) {
-          dims.push_back(dim.is_constant() ? dim.value() : kUnknownSize);
+          sizes.push_back(dim.is_constant() ? dim.value() : kUnknownSize);
         }
       }
-      operands.emplace_back(fact.type.dtype, std::move(dims), nullptr);
+      if (value->constant) {
+        operand.data = frame[frame.plan().home(*value)].tensor.data();
+      } else if (fact.constant) {
+        operand.data = fact.constant->load().data();
+      }
+    }
+    const int64_t* next = sizes.data();
+    for (tenon_tensor& operand : operands) {
+      operand.dims = next;
+      next += std::max(operand.rank, 0);
     }
     return operands;
   }

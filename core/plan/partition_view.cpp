@@ -201,11 +201,14 @@ Dim PartitionView::dim_of(int64_t size_or_id) const {
   return size_or_id >= 0 && size_or_id <= kLargestPlausibleSize ? size_or_id : Dim::unknown();
 }
 
-void PartitionView::check_ids(std::span<const Tensor> operands) const {
+void PartitionView::check_ids(std::span<const tenon_tensor> operands) const {
   Ints size_of_id(dim_ids_.size(), kUnknownSize);
   for (size_t index = 0; index < operands.size(); ++index) {
+    if (raw_operands_[index]->constant != nullptr) {
+      continue;
+    }
     const Ints& ids = operand_records_[index].dims;
-    const Ints& sizes = operands[index].dims();
+    const std::span sizes = TensorView(operands[index]).dims();
     for (size_t axis = 0; axis < std::min(ids.size(), sizes.size()); ++axis) {
       if (ids[axis] >= 0 || sizes[axis] == kUnknownSize) {
         continue;

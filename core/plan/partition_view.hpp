@@ -43,7 +43,7 @@ class PartitionView {
   /// What a backend means by a size or an id; a new unknown for any other number.
   Dim dim_of(int64_t size_or_id) const;
   /// Throws unless the operands' bound shapes keep the promise that equal ids mean equal sizes.
-  void check_ids(std::span<const Tensor> operands) const;
+  void check_ids(std::span<const tenon_tensor> operands) const;
   /// Ends the time in which constants can be read.
   void drop_constants();
 

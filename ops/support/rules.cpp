@@ -116,8 +116,8 @@ Rule data_and_indices(Types allowed) {
 }
 
 void broadcast_shapes(Inference& node) {
-  Shape shape = node.shape(0);
-  for (size_t input = 1; input < node.input_count(); ++input) {
+  Shape shape = node.has_input(1) ? broadcast(node.shape(0), node.shape(1)) : node.shape(0);
+  for (size_t input = 2; input < node.input_count(); ++input) {
     if (node.has_input(input)) {
       shape = broadcast(shape, node.shape(input));
     }

@@ -198,7 +198,7 @@ void Search::find_fault_among_all(const Region& region, const Tensors& tensors) 
   Indices needed = index_range(wrong - std::min(length, wrong), wrong);
   for (size_t at = 0; at + 1 < needed.size() && needed.size() <= kMostNodesToThin;) {
     Indices fewer = needed;
-    fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(at));
+    std::erase(fewer, needed[at]);
     if (still_fails(fewer)) {
       needed = fewer;
     } else {
