@@ -200,7 +200,7 @@ void Search::find_fault_among_all(const Region& region, const Tensors& tensors) 
     Indices fewer = needed;
     std::erase(fewer, needed[at]);
     if (still_fails(fewer)) {
-      needed = fewer;
+      needed = std::move(fewer);
     } else {
       ++at;
     }
