@@ -22,9 +22,15 @@ std::vector<Node*> group_around(Node& centre) {
     return {};
   }
   std::vector<Node*> group;
-  for (const Value* input : centre.inputs) {
-    if (input != nullptr && is_conversion(input->producer, kDequantises) &&
-        std::find(group.begin(), group.end(), input->producer) == group.end()) {
+  for (size_t index = 0; index < centre.inputs.size(); ++index) {
+    const Value* input = centre.inputs[index];
+    if (input == nullptr || !is_conversion(input->producer, kDequantises)) {
+      continue;
+    }
+    if (centre.op->is_shape_operand(index)) {
+      return {};  // it has to run before the node can be bound, so they cannot share a partition
+    }
+    if (std::find(group.begin(), group.end(), input->producer) == group.end()) {
       group.push_back(input->producer);
     }
   }

@@ -35,8 +35,12 @@ PartitionView view_for_rule(const Inference& inference) {
               return {{value.type.dtype}};
             }
             const Fact& fact = inference.input(input - node.inputs.begin());
+            const auto is_this_value = [&](size_t index) { return node.input(index) == &value; };
+            const auto& shape_operands = node.op->shape_operands;
             // After load, a weight that only a backend needed has no elements left to open.
-            return node.op->is_shape_operand(input - node.inputs.begin()) ? fact : Fact{fact.type};
+            return std::any_of(shape_operands.begin(), shape_operands.end(), is_this_value)
+                       ? fact
+                       : Fact{fact.type};
           }};
 }
 

@@ -40,6 +40,23 @@ struct Repeat {
   }
 };
 
+/// `count` copies of `value`.
+struct Fill {
+  static constexpr const char* kDomain = "org.test";
+  static constexpr const char* kName = "Fill";
+
+  static Signature signature() { return {.inputs = 2, .shape_operands = {1}}; }
+
+  static std::vector<Dims> output_shapes(Node node) {
+    return {Dims{OpenConstant(node.input(1)).elements<int64_t>()[0]}};
+  }
+
+  static void run(const Call& call) {
+    const std::span y = call.output().elements<int64_t>();
+    std::fill(y.begin(), y.end(), call.input(0).elements<int64_t>()[0]);
+  }
+};
+
 void non_zero(const Call& call) {
   const std::span x = call.input(0).elements<float>();
   Dims found;
@@ -60,8 +77,11 @@ struct Repeater : KernelBackend {
     add("org.test::Repeat", Repeat::run, floats_and_counts);
     add("NonZero", non_zero, floats_and_counts);
   }
+
+  /// It has no kernel for any, so a group that it is offered makes the load fail.
+  Refusal claim_group(const Partition& /*group*/) const override { return {}; }
 };
 
 }  // namespace test_operators
 
-TENON_PLUGIN("1.0", test_operators::Repeat, test_operators::Repeater)
+TENON_PLUGIN("1.0", test_operators::Repeat, test_operators::Fill, test_operators::Repeater)

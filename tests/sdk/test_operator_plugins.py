@@ -72,3 +72,31 @@ def test_a_kernel_may_size_its_output_from_data(load):
     model = load("g (float[n] x) => (int64[1, k] y) { y = NonZero(x) }", "repeater")
     assert model.placement()[0].backend == "repeater"
     np.testing.assert_array_equal(Session(model).run({"x": X})["y"], [[0, 2]])
+
+
+def test_one_value_may_be_both_data_and_a_size(load):
+    session = Session(load("g (int64 n) => (int64[k] y) { y = org.test.Fill(n, n) }"))
+    for size in (3, 2):
+        np.testing.assert_array_equal(session.run({"n": np.array(size)})["y"], [size] * size)
+
+
+@pytest.mark.parametrize("backends", ["cpu", "repeater, cpu"])
+def test_an_operator_in_a_loop_takes_a_new_shape_each_time(load, backends):
+    text = """g (float[n] x, int64 trips) => (float[n] total) {
+        total = Loop(trips, "", x) <body = body (int64 i, bool go, float[n] sum)
+            => (bool again, float[n] next) <int64[1] first = {0}> {
+            again = Identity(go)
+            rows, count = org.test.Repeat<scale = 2.0>(x, i)
+            part = ReduceSum<keepdims = 0>(rows, first)
+            next = Add(sum, part) }> }"""
+    session = Session(load(text, backends))
+    for trips in (4, 2):
+        total = session.run({"x": X, "trips": np.array(trips)})["total"]
+        np.testing.assert_array_equal(total, X * (1 + trips * (trips - 1)))
+
+
+def test_a_dequantised_size_makes_no_group(load):
+    text = """g (uint8 stored) => (float[k] y) <float zero = {0}, float half = {0.5}> {
+        limit = DequantizeLinear(stored, half) y = Range(zero, limit, half) }"""
+    outputs = Session(load(text, "repeater, cpu")).run({"stored": np.uint8(3)})
+    np.testing.assert_array_equal(outputs["y"], [0, 0.5, 1])
