@@ -99,6 +99,23 @@ def test_a_new_backend_is_selected_by_one_line(installed, new_plugin, tmp_path):
     installed.tenon("check", case, "--config", config, "--strict")
 
 
+def test_the_printed_commands_and_the_tutorial_give_a_passing_kernel(installed, tmp_path):
+    project = tmp_path / "it's mine"
+    _, *commands = installed.tenon("new-plugin", "backend", "mine", project).stdout.splitlines()
+    manual = (installed.prefix / "share/doc/tenon/writing-plugins.md").read_text()
+    kernel, registration = re.findall(r"```cpp\n(.*?)```", manual, re.DOTALL)
+    source = project / "backend.cpp"
+    text = source.read_text().replace("struct MyBackend", kernel + "struct MyBackend")
+    source.write_text(text.replace('add("Relu"', registration + 'add("Relu"'))
+    installed.run("sh", "-ec", "\n".join(commands))
+
+    library = project / "build/tenon_mine.so"
+    report = installed.tenon("conform", library, "--filter", "LeakyRelu", "--json").stdout
+    alone = re.compile(r"mine/operators/LeakyRelu/\w+/float32/")
+    results = {case["result"] for case in json.loads(report)["cases"] if alone.match(case["name"])}
+    assert results == {"passed"}
+
+
 def test_a_new_decoder_appears(installed, new_plugin):
     config = new_plugin("decoder", "planes")
     assert "decoder planes" in installed.tenon("plugins", "--config", config).stdout

@@ -1,10 +1,13 @@
 // tenon new-plugin: writes a project from one of the SDK's templates.
+#include <filesystem>
 #include <map>
 
 #include "tools/cli/arguments.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/json.hpp"
 #include "tools/cli/text.hpp"
+#include "tools/cli/trial/harness.hpp"
+#include "tools/cli/trial/system.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -39,6 +42,13 @@ void check_plugin_name(const std::string& kind, const std::string& name) {
   }
 }
 
+/// A build tree has no CMake package, so there the user has to fill it in.
+std::string installed_prefix() {
+  const std::string prefix =
+      std::filesystem::path(own_program_path()).parent_path().parent_path().string();
+  return is_folder(path_in(prefix, "lib/cmake/Tenon")) ? prefix : "<where Tenon is installed>";
+}
+
 }  // namespace
 
 ExitStatus new_plugin_command(const Arguments& arguments) {
@@ -61,16 +71,17 @@ ExitStatus new_plugin_command(const Arguments& arguments) {
     write_file(path, text);
   }
 
-  const std::string library = fmt::format("{}/build/tenon_{}.so", folder, name);
+  const std::string build = path_in(folder, "build");
+  const std::string library = path_in(build, "tenon_" + name + ".so");
   if (arguments.common.json) {
     Json::object({{"folder", folder}, {"library", library}}).print();
     return ExitStatus::kSuccess;
   }
   print_line(fmt::format("Wrote the {} '{}'. To build and prove it:", kind, name));
-  print_line(
-      fmt::format("  cmake -S '{0}' -B '{0}/build' -DCMAKE_PREFIX_PATH=<where Tenon is>", folder));
-  print_line(fmt::format("  cmake --build '{}/build'", folder));
-  print_line(fmt::format("  tenon conform '{}'", library));
+  const std::string prefix = "-DCMAKE_PREFIX_PATH=" + installed_prefix();
+  print_line("  " + command_line({"cmake", "-S", folder, "-B", build, prefix}));
+  print_line("  " + command_line({"cmake", "--build", build}));
+  print_line("  " + command_line({own_program_path(), "conform", library}));
   return ExitStatus::kSuccess;
 }
 
