@@ -6,3 +6,4 @@ endif()
 
 tenon_add_plugin(test_operators DIRECTORY ${TENON_TEST_PLUGIN_DIRECTORY}/operators
   SOURCES operators.cpp)
+tenon_add_plugin(test_older DIRECTORY ${TENON_TEST_PLUGIN_DIRECTORY}/older SOURCES older.c)

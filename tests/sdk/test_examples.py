@@ -2,6 +2,7 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import onnx
 import pytest
 
 from support.onnx_models import make_model, onnxruntime_outputs, parse_model, tensor, write_test_dir
+from tenon_ctypes import Model, Runtime, Session
 from testdir import dev_cache
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -49,7 +51,9 @@ def test_the_manual_lists_the_primitives_that_the_example_implements():
     source = (ROOT / "sdk/examples/backend_primitives/backend.cpp").read_text()
     manual = (ROOT / "docs/primitives.md").read_text()
     table = "".join(line for line in manual.splitlines() if line.startswith("|"))
-    assert set(re.findall(r"`(\w+)`", table)) == set(re.findall(r'add\("(\w+)"', source))
+    listed = set(re.findall(r"`(\w+)`", table))
+    assert listed == set(re.findall(r'add\("(\w+)"', source))
+    assert f"these {len(listed)}." in manual
 
 
 def test_primitives_run_a_classifier(on):
@@ -100,6 +104,61 @@ def test_fixed_shapes_compile_once_each_and_stay_in_the_cache(on, tmp_path):
     assert compiles_and_reuses(5) == (2, 0)
 
 
+def test_a_session_keeps_a_program_that_others_have_pushed_out(examples):
+    proto = parse_model("""g (float[n, 2] x) => (float[n, 2] y)
+        <float[2, 2] w = {1, 2, 3, 4}> { y = MatMul(x, w) }""")
+    settings = {"runtime.backends": "half_npu", "runtime.shape_cache": "1"}
+    model = Model(proto.SerializeToString(), runtime=Runtime(settings, [examples / "plugins"]))
+    assert [node.backend for node in model.placement()] == ["half_npu"]
+
+    def serve(first):
+        session = Session(model)
+        for rows in [first, first, first + 1, first + 1] * 10:
+            y = session.run({"x": np.full((rows, 2), rows, np.float32)})["y"]
+            np.testing.assert_array_equal(y, [[4 * rows, 6 * rows]] * rows)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(serve, range(1, 5)))
+
+
+def steps_on_npu(on, case):
+    plan = json.loads(on("half_npu", "inspect", case, "--json").stdout)["plan"]
+    steps = [step for stage in plan["stages"] for step in stage["steps"]]
+    return [[n["op"] for n in s["nodes"]] for s in steps if s.get("backend") == "half_npu"]
+
+
+def test_chained_products_may_share_their_conversions(on, tmp_path):
+    model = parse_model("""g (uint8[n, 2] x) => (uint8[n, 2] y, uint8[n, 2] z)
+        <float scale = {0.25}, uint8 zero = {100}, uint8[2, 2] stored = {104, 96, 108, 100}> {
+        w = DequantizeLinear(stored, scale, zero)
+        real = DequantizeLinear(x, scale, zero)
+        first = MatMul(real, w)
+        y = QuantizeLinear(first, scale, zero)
+        again = DequantizeLinear(y, scale, zero)
+        second = MatMul(again, w)
+        z = QuantizeLinear(second, scale, zero) }""")
+    calls = [{"x": RANDOM.integers(80, 120, (rows, 2), np.uint8)} for rows in (3, 5)]
+    case = write_test_dir(tmp_path, model, calls)
+    on("half_npu", "check", case, "--strict")
+    (ops,) = steps_on_npu(on, case)
+    assert ops == ["DequantizeLinear", "DequantizeLinear", "MatMul", "QuantizeLinear"] * 2
+
+
+def test_fixed_shapes_follow_a_loop_that_grows(on, tmp_path):
+    model = parse_model("""g (float[n, 2] x, int64 trips) => (float[m, 2] y)
+        <float[2, 2] w = {1, -1, 0, 1}> {
+        y = Loop(trips, "", x) <body = body (int64 i, bool go, float[a, 2] rows)
+            => (bool again, float[b, 2] more) {
+            again = Identity(go)
+            product = MatMul(rows, w)
+            more = Concat<axis = 0>(rows, product) }> }""")
+    calls = [{"x": np.float32([[1, 2]]), "trips": np.array(trips)} for trips in (3, 4)]
+    case = write_test_dir(tmp_path / "case", model, calls)
+    cache = f"runtime.cache_dir={tmp_path / 'cache'}"
+    log = on("half_npu", "check", case, "--set", cache, "--verbose").stderr
+    assert log.count("compiled a partition") == 4
+
+
 def test_a_quantised_product_reaches_its_backend_whole(on, tmp_path):
     """`real` has a second reader, and the other factor comes later, from another backend."""
     node = onnx.helper.make_node
@@ -117,8 +176,5 @@ def test_a_quantised_product_reaches_its_backend_whole(on, tmp_path):
     calls = [{"x": RANDOM.integers(0, 256, (size, size), np.uint8)} for size in (4, 7)]
     case = write_test_dir(tmp_path, model, calls)
     on("half_npu", "check", case)
-
-    plan = json.loads(on("half_npu", "inspect", case, "--json").stdout)["plan"]
-    steps = [step for stage in plan["stages"] for step in stage["steps"]]
-    on_npu = [[n["op"] for n in s["nodes"]] for s in steps if s.get("backend") == "half_npu"]
-    assert on_npu == [["DequantizeLinear", "DequantizeLinear", "MatMul", "QuantizeLinear"]]
+    (ops,) = steps_on_npu(on, case)
+    assert ops == ["DequantizeLinear", "DequantizeLinear", "MatMul", "QuantizeLinear"]
