@@ -1,0 +1,268 @@
+#include "gpu/backend.hpp"
+
+#include <algorithm>
+#include <list>
+#include <string>
+#include <utility>
+
+#include "gpu/binder.hpp"
+
+namespace tenon::gpu {
+namespace {
+
+/// The host takes turns between a few sets of buffers, and each set needs its own recording.
+constexpr size_t kMostRecordings = 4;
+
+using BufferHandle = std::shared_ptr<Buffer>;
+
+Buffer& buffer_of(void* handle) {
+  return **static_cast<BufferHandle*>(handle);
+}
+
+/// A queue, and the place where its kernels report a bad index.
+class CheckedStream : public plugin::Stream {
+ public:
+  explicit CheckedStream(Device& device) : device_(device), queue_(device.create_queue()) {}
+
+  Queue& queue() { return *queue_; }
+
+  Buffer& fault() {
+    if (!fault_) {
+      fault_ = device_.allocate(sizeof(Fault));
+      clear_fault();
+    }
+    return *fault_;
+  }
+
+  void expect_fault() { may_have_fault_ = true; }
+
+  void wait(tenon_fence fence) override {
+    queue_->wait(fence);
+    if (!std::exchange(may_have_fault_, false)) {
+      return;
+    }
+    Fault found;
+    queue_->download(fault(), 0, std::as_writable_bytes(std::span(&found, 1)));
+    if (found.raised != 0) {
+      clear_fault();
+      throw Error(TENON_ERROR_INVALID_ARGUMENT, "index " + std::to_string(found.index) +
+                                                    " is out of range for an axis of size " +
+                                                    std::to_string(found.size));
+    }
+  }
+
+ private:
+  struct Fault {
+    int32_t raised = 0;
+    int32_t size = 0;
+    int64_t index = 0;
+  };
+
+  void clear_fault() {
+    const Fault none;
+    queue_->upload(std::as_bytes(std::span(&none, 1)), *fault_, 0);
+  }
+
+  Device& device_;
+  std::unique_ptr<Queue> queue_;
+  BufferHandle fault_;
+  bool may_have_fault_ = false;
+};
+
+class PlannedBinding : public plugin::Binding {
+ public:
+  PlannedBinding(const Schedule& schedule, Plan plan, Device& device, CheckedStream& stream)
+      : schedule_(schedule), plan_(std::move(plan)), stream_(stream) {
+    if (!plan_.table_words.empty()) {
+      const auto bytes = std::as_bytes(std::span(plan_.table_words));
+      tables_ = device.allocate(bytes.size());
+      stream.queue().upload(bytes, *tables_, 0);
+    }
+  }
+
+  uint64_t scratch_bytes() const override { return plan_.scratch_bytes; }
+
+  tenon_fence run(const plugin::Run& run) override {
+    run.throw_if_cancelled();
+    if (plan_.steps.empty()) {
+      return 0;
+    }
+    Recording& recording = recording_for(run);
+    const tenon_fence done = stream_.queue().submit(recording);
+    if (plan_.checks_indices) {
+      stream_.expect_fault();
+    }
+    if (run.profiling()) {
+      stream_.queue().wait(done);
+      const std::vector<Interval> timings = recording.timings();
+      for (size_t index = 0; index < timings.size(); ++index) {
+        const Step& step = plan_.steps[index];
+        run.record(step.node, schedule_.kernels[step.kernel].spec.name.c_str(),
+                   timings[index].start_ns, timings[index].duration_ns, step.flops);
+      }
+    }
+    return done;
+  }
+
+ private:
+  struct Recorded {
+    std::vector<uint64_t> key;
+    std::unique_ptr<Recording> recording;
+  };
+
+  Recording& recording_for(const plugin::Run& run) {
+    key_.assign(1, run.profiling() ? 1 : 0);
+    const auto add_to_key = [this](TensorView tensor) {
+      key_.push_back(tensor.raw().buffer != nullptr ? buffer_of(tensor.raw().buffer).id() : 0);
+      key_.push_back(tensor.raw().offset);
+    };
+    add_to_key(run.scratch());
+    for (size_t index = 0; index < schedule_.inputs.size(); ++index) {
+      add_to_key(run.input(index));
+    }
+    for (size_t index = 0; index < schedule_.outputs.size(); ++index) {
+      add_to_key(run.output(index));
+    }
+
+    const auto known = std::find_if(recordings_.begin(), recordings_.end(),
+                                    [this](const Recorded& each) { return each.key == key_; });
+    if (known != recordings_.end()) {
+      recordings_.splice(recordings_.begin(), recordings_, known);
+    } else {
+      recordings_.push_front({key_, stream_.queue().record(dispatches(run), run.profiling())});
+      recordings_.resize(std::min(recordings_.size(), kMostRecordings));
+    }
+    return *recordings_.front().recording;
+  }
+
+  std::vector<Dispatch> dispatches(const plugin::Run& run) {
+    std::vector<Dispatch> list;
+    for (const Step& step : plan_.steps) {
+      const auto& [spec, pipeline] = schedule_.kernels[step.kernel];
+      std::vector<Access> accesses;
+      for (size_t slot = 0; slot < step.buffers.size(); ++slot) {
+        const bool written = slot < spec.buffers.size() && spec.buffers[slot].written;
+        accesses.push_back({region_of(step.buffers[slot], run), written});
+      }
+      list.push_back({pipeline, std::move(accesses), step.parameters, step.groups, step.flops});
+    }
+    return list;
+  }
+
+  Region region_of(Storage storage, const plugin::Run& run) {
+    const auto padded = [](uint64_t bytes) -> uint64_t {
+      return round_up(std::max<int64_t>(bytes, 1), 16);
+    };
+    const auto within = [&](TensorView tensor, const Allocation& part) -> Region {
+      return {&buffer_of(tensor.raw().buffer), tensor.raw().offset + part.offset,
+              padded(part.bytes)};
+    };
+    const size_t index = storage.index;
+    switch (storage.kind) {
+      case Storage::Kind::kWeight:
+        return schedule_.weights[index];
+      case Storage::Kind::kInput:
+        return within(run.input(index), {plan_.input_bytes[index]});
+      case Storage::Kind::kTable:
+        return {tables_.get(), plan_.tables[index].offset, padded(plan_.tables[index].bytes)};
+      case Storage::Kind::kFault:
+        return {&stream_.fault(), 0, 16};
+      default: {
+        const Allocation& part = plan_.scratch[index];
+        return within(part.output ? run.output(*part.output) : run.scratch(), part);
+      }
+    }
+  }
+
+  const Schedule& schedule_;
+  Plan plan_;
+  CheckedStream& stream_;
+  BufferHandle tables_;
+  std::list<Recorded> recordings_;  // the latest first
+  std::vector<uint64_t> key_;
+};
+
+class ScheduledProgram : public plugin::Program {
+ public:
+  ScheduledProgram(const plugin::Partition& partition, Device& device)
+      : schedule_(Compiler::compile(partition, device)), device_(device) {}
+
+  std::unique_ptr<plugin::Binding> bind(const plugin::Shapes& shapes,
+                                        plugin::Stream* stream) const override {
+    return std::make_unique<PlannedBinding>(schedule_, Binder::bind(schedule_, shapes, device_),
+                                            device_, static_cast<CheckedStream&>(*stream));
+  }
+
+ private:
+  Schedule schedule_;
+  Device& device_;
+};
+
+/// An axis of unknown size counts as 1.
+double least_bytes(Operand operand) {
+  auto bytes = static_cast<double>(cell_bytes(operand.dtype()));
+  for (const int64_t size : operand.dims()) {
+    bytes *= size < 0 ? 1 : static_cast<double>(size);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Refusal Backend::claim(Node node) const {
+  const Operator* entry = find_operator(node);
+  if (entry == nullptr || node.is_data_dependent()) {
+    return "no kernel for this operator";
+  }
+  const uint64_t reach = device_->limits().max_region_bytes;
+  for (const Operand operand : data_operands(node)) {
+    const bool is_split =
+        entry->splits_weight != nullptr && entry->splits_weight(node, operand, reach);
+    if (least_bytes(operand) > static_cast<double>(reach) && !is_split) {
+      return "'" + std::string(operand.name()) + "' is larger than the " + std::to_string(reach) +
+             " bytes that the device's kernels reach";
+    }
+  }
+  return entry->claim(node);
+}
+
+std::unique_ptr<plugin::Program> Backend::compile(const plugin::Partition& partition) {
+  return std::make_unique<ScheduledProgram>(partition, *device_);
+}
+
+std::unique_ptr<plugin::Stream> Backend::create_stream() {
+  return std::make_unique<CheckedStream>(*device_);
+}
+
+void* Backend::allocate(uint64_t bytes) {
+  return new BufferHandle(device_->allocate(bytes));
+}
+
+void Backend::release(void* buffer) noexcept {
+  delete static_cast<BufferHandle*>(buffer);
+}
+
+template <class Transfer>
+void Backend::on_queue(plugin::Stream* stream, Transfer transfer) {
+  if (stream != nullptr) {
+    return transfer(static_cast<CheckedStream*>(stream)->queue());
+  }
+  const std::lock_guard lock(spare_mutex_);
+  if (!spare_queue_) {
+    spare_queue_ = device_->create_queue();
+  }
+  transfer(*spare_queue_);
+  spare_queue_->finish();
+}
+
+void Backend::upload(plugin::Stream* stream, std::span<const std::byte> from, void* buffer,
+                     uint64_t offset) {
+  on_queue(stream, [&](Queue& queue) { queue.upload(from, buffer_of(buffer), offset); });
+}
+
+void Backend::download(plugin::Stream* stream, void* buffer, uint64_t offset,
+                       std::span<std::byte> to) {
+  on_queue(stream, [&](Queue& queue) { queue.download(buffer_of(buffer), offset, to); });
+}
+
+}  // namespace tenon::gpu

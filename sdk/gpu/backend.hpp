@@ -1,0 +1,40 @@
+// A whole backend, given a device. A GPU plugin adds its name, options and list of devices.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "gpu/device.hpp"
+#include "tenon/plugin/backend.hpp"
+
+namespace tenon::gpu {
+
+class Backend : public plugin::DeviceBackend {
+ public:
+  explicit Backend(std::unique_ptr<Device> device) : device_(std::move(device)) {}
+
+  plugin::Refusal claim(plugin::Node node) const override;
+  std::unique_ptr<plugin::Program> compile(const plugin::Partition& partition) override;
+  std::unique_ptr<plugin::Stream> create_stream() override;
+
+  void* allocate(uint64_t bytes) override;
+  void release(void* buffer) noexcept override;
+  void upload(plugin::Stream* stream, std::span<const std::byte> from, void* buffer,
+              uint64_t offset) override;
+  void download(plugin::Stream* stream, void* buffer, uint64_t offset,
+                std::span<std::byte> to) override;
+
+ protected:
+  Device& device() const { return *device_; }
+
+ private:
+  /// Calls `transfer` with the stream's queue, or else with one that it then finishes.
+  template <class Transfer>
+  void on_queue(plugin::Stream* stream, Transfer transfer);
+
+  std::unique_ptr<Device> device_;
+  std::mutex spare_mutex_;
+  std::unique_ptr<Queue> spare_queue_;
+};
+
+}  // namespace tenon::gpu

@@ -1,0 +1,59 @@
+// Turns a partition into a schedule: its kernels, its weights and a lowering for each fused node.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "gpu/kernel.hpp"
+#include "gpu/operator.hpp"
+#include "gpu/schedule.hpp"
+#include "gpu/tensor.hpp"
+
+namespace tenon::gpu {
+
+class Compiler {
+ public:
+  static Schedule compile(const plugin::Partition& partition, Device& device);
+
+  const Device& device() const { return device_; }
+
+  /// Declares a kernel. Equal specs share a pipeline, and all are built together at the end.
+  KernelId kernel(KernelSpec spec);
+
+  /// Uploads packed weights, and returns them as a vector of cells.
+  Tensor upload(std::span<const std::byte> bytes, DType dtype = DType::kFloat32);
+  /// Says that one use of a constant by the current nodes has been packed or built into a kernel.
+  /// Any other constant input is uploaded as it is, and is a tensor like the rest at bind.
+  void consume(Operand constant) { consumed_.push_back(constant); }
+
+  /// The one node that reads an operand, if nothing else needs it and that node is still free.
+  std::optional<Node> sole_reader(Operand operand) const;
+  /// Makes a later node the current lowering's job. That then runs in the last node's turn.
+  void absorb(Node node);
+
+ private:
+  Compiler(const plugin::Partition& partition, Device& device);
+
+  Schedule::Entry compile_node(size_t index);
+  Tensor upload_cells(TensorView elements);
+  void declare_transfers();
+  void build_pipelines();
+
+  const plugin::Partition& partition_;
+  Device& device_;
+  Schedule schedule_;
+  std::map<std::string, KernelId> kernel_of_source_;
+  std::vector<std::vector<size_t>> readers_;  // by operand
+  std::vector<bool> taken_;                   // by node
+  std::vector<size_t> members_;               // the nodes of the entry that is being compiled
+  std::vector<Operand> consumed_;
+  uint64_t constant_bytes_left_ = 0;
+  Region free_weights_;
+  std::unique_ptr<Queue> uploads_;
+};
+
+}  // namespace tenon::gpu

@@ -1,0 +1,6 @@
+// Copies cells between two strided tensors.
+void main() {
+  if (thread_index() >= p.places) return;
+  Place at = locate(thread_index());
+  y(at.y) = x(at.x);
+}

@@ -1,0 +1,82 @@
+#include "gpu/plan.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include "tenon/plugin/arena.hpp"
+
+namespace tenon::gpu {
+namespace {
+
+/// Levels count from 1; 0 stands for never.
+struct Usage {
+  size_t first = 0;
+  size_t last = 0;
+  size_t last_written = 0;
+};
+
+template <class Visit>
+void for_each_scratch(const Step& step, const Schedule& schedule, Visit visit) {
+  const std::vector<BufferSpec>& specs = schedule.kernels[step.kernel].spec.buffers;
+  for (size_t slot = 0; slot < specs.size(); ++slot) {
+    if (step.buffers[slot].kind == Storage::Kind::kScratch) {
+      visit(step.buffers[slot].index, specs[slot].written);
+    }
+  }
+}
+
+/// Moves each step to the earliest level after all that it must wait for.
+std::vector<Usage> sort_into_levels(Plan& plan, const Schedule& schedule) {
+  std::vector<Usage> usages(plan.scratch.size());
+  std::vector<std::vector<Step>> levels(plan.steps.size() + 1);
+  for (Step& step : plan.steps) {
+    size_t level = 1;
+    for_each_scratch(step, schedule, [&](size_t index, bool written) {
+      level = std::max(level, 1 + (written ? usages[index].last : usages[index].last_written));
+    });
+    for_each_scratch(step, schedule, [&](size_t index, bool written) {
+      Usage& usage = usages[index];
+      usage.first = usage.first == 0 ? level : std::min(usage.first, level);
+      usage.last = std::max(usage.last, level);
+      usage.last_written = written ? level : usage.last_written;
+    });
+    levels[level].push_back(std::move(step));
+  }
+  plan.steps.clear();
+  for (std::vector<Step>& level : levels) {
+    std::move(level.begin(), level.end(), std::back_inserter(plan.steps));
+  }
+  return usages;
+}
+
+}  // namespace
+
+void arrange(Plan& plan, const Schedule& schedule, const Limits& limits) {
+  const std::vector<Usage> usages = sort_into_levels(plan, schedule);
+  std::vector<std::vector<Allocation*>> born(plan.steps.size() + 1);
+  std::vector<std::vector<Allocation*>> dead(born.size());
+  for (size_t index = 0; index < usages.size(); ++index) {
+    if (!plan.scratch[index].output) {
+      born[usages[index].first].push_back(&plan.scratch[index]);
+      dead[usages[index].last].push_back(&plan.scratch[index]);
+    }
+  }
+  plugin::ArenaPlanner arena(limits.offset_alignment);
+  for (size_t level = 1; level < born.size(); ++level) {
+    for (Allocation* allocation : born[level]) {
+      allocation->offset = arena.allocate(allocation->bytes);
+    }
+    for (const Allocation* allocation : dead[level]) {
+      arena.release(allocation->offset);
+    }
+  }
+  plan.scratch_bytes = arena.bytes();
+  if (plan.scratch_bytes > limits.max_buffer_bytes) {
+    throw Error(TENON_ERROR_OUT_OF_MEMORY, "the intermediate tensors need " +
+                                               std::to_string(plan.scratch_bytes) +
+                                               " bytes, but a buffer of the device holds at most " +
+                                               std::to_string(limits.max_buffer_bytes));
+  }
+}
+
+}  // namespace tenon::gpu
