@@ -2,7 +2,7 @@
 # Installs whatever is missing on Debian 12. Usage: tools/setup.sh [GROUP...]
 #
 #   build   the compiler and libraries (the default)
-#   test    build, plus the Python environment for tests
+#   test    build, plus the Python environment for tests and a software GPU
 #   lint    test, plus clang-format and clang-tidy
 #   full    build, plus the Python environment that exports models and runs the peers
 #
@@ -16,6 +16,7 @@ export ORT_DISABLE_TELEMETRY=1 HF_HUB_DISABLE_TELEMETRY=1
 build_packages=(
   g++ cmake ninja-build pkgconf ccache catch2 libboost1.81-dev libcli11-dev libfmt-dev libhwy-dev
   libjpeg62-turbo-dev libpng-dev libprotozero-dev libtbb-dev libxxhash-dev zlib1g-dev
+  glslang-dev libshaderc-dev libvulkan-dev spirv-tools
 )
 
 install_packages() {
@@ -60,6 +61,7 @@ set_up() {
         ;;
       test)
         set_up build
+        install_packages mesa-vulkan-drivers vulkan-validationlayers
         install_requirements venv-test requirements-test.txt
         ;;
       lint)

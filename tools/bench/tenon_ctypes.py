@@ -208,8 +208,8 @@ class Session(_Owned):
         self.model = model
         self._inputs: dict[str, _WrappedArray] = {}  # the session shares their memory
 
-    def run(self, inputs: Mapping[str, Array], outputs: Sequence[str] = ()) -> Tensors:
-        """Returns copies of the chosen outputs, by default all of them."""
+    def run(self, inputs: Mapping[str, Array], outputs: Sequence[str] = (), copy: bool = True) -> Tensors:
+        """Returns the chosen outputs, by default all: copies, or views until the next run."""
         for name, array in inputs.items():
             value = _WrappedArray(array)
             _call("session_set_input", self.handle, self._find("input", name), value.handle)
@@ -217,7 +217,7 @@ class Session(_Owned):
         chosen = [self._find("output", name) for name in outputs]
         indices = (c.c_size_t * len(chosen))(*chosen)
         _call("session_run", self.handle, indices, c.c_size_t(len(chosen)))
-        return {name: self._output(name) for name in outputs or self.model.outputs}
+        return {name: self._output(name, copy) for name in outputs or self.model.outputs}
 
     def profile(self, inputs: Mapping[str, Array]) -> list[Timing]:
         """Runs once with profiling on."""
@@ -251,11 +251,13 @@ class Session(_Owned):
         _call(f"model_find_{role}", self.model.handle, name.encode(), c.byref(index))
         return index
 
-    def _output(self, name: str) -> Array:
+    def _output(self, name: str, copy: bool) -> Array:
         view = _Tensor()
         _call("session_output_view", self.handle, self._find("output", name), c.byref(view))
         shape = view.dims[: view.rank] if view.rank else []
         array = np.empty(shape, onnx.helper.tensor_dtype_to_np_dtype(view.dtype))
-        if array.size:
-            c.memmove(array.ctypes.data, view.data, array.nbytes)
-        return array
+        if not array.size:
+            return array
+        memory = (c.c_byte * array.nbytes).from_address(view.data)
+        elements = np.frombuffer(memory, array.dtype).reshape(shape)
+        return elements.copy() if copy else elements

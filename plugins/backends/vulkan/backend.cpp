@@ -1,0 +1,35 @@
+// The vulkan backend: the kernel library of sdk/gpu on a Vulkan device.
+#include "gpu/backend.hpp"
+
+#include "tenon/plugin.hpp"
+#include "vulkan/device.hpp"
+
+namespace tenon::vulkan {
+namespace {
+
+class VulkanBackend : public gpu::Backend {
+ public:
+  static constexpr const char* kName = "vulkan";
+  static constexpr int32_t kPriority = 200;
+
+  static std::vector<plugin::Option> options() {
+    return {{"device", TENON_OPTION_TEXT, "auto",
+             "auto, a kind (gpu, discrete, integrated, virtual, software), an index, or part of a "
+             "name"},
+            {"validation", TENON_OPTION_BOOL, "false",
+             "run under Khronos's validation layer, and fail on anything that it reports"}};
+  }
+
+  VulkanBackend(plugin::Context context, const plugin::Settings& settings)
+      : gpu::Backend(std::make_unique<Device>(context, settings.text("device"),
+                                              settings.flag("validation"))) {}
+
+  std::vector<plugin::Device> devices() const override {
+    return static_cast<const Device&>(device()).describe_all();
+  }
+};
+
+}  // namespace
+}  // namespace tenon::vulkan
+
+TENON_PLUGIN(TENON_VULKAN_VERSION, tenon::vulkan::VulkanBackend)

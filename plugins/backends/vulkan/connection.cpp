@@ -1,0 +1,84 @@
+#include "vulkan/connection.hpp"
+
+namespace tenon::vulkan {
+namespace {
+
+VkAccessFlags accesses_of(VkPipelineStageFlags stages) {
+  VkAccessFlags accesses = 0;
+  if ((stages & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT) != 0) {
+    accesses |= VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT;
+  }
+  if ((stages & VK_PIPELINE_STAGE_TRANSFER_BIT) != 0) {
+    accesses |= VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
+  }
+  if ((stages & VK_PIPELINE_STAGE_HOST_BIT) != 0) {
+    accesses |= VK_ACCESS_HOST_READ_BIT;
+  }
+  return accesses;
+}
+
+}  // namespace
+
+Connection::Connection(Instance& instance, const Adapter& adapter)
+    : instance_(instance), adapter_(adapter) {
+  const float priority = 1;
+  const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                      .queueFamilyIndex = adapter.queue_family,
+                                      .queueCount = 1,
+                                      .pQueuePriorities = &priority};
+  const VkDeviceCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+      .queueCreateInfoCount = 1,
+      .pQueueCreateInfos = &queue,
+      .enabledExtensionCount = static_cast<uint32_t>(adapter.extensions.size()),
+      .ppEnabledExtensionNames = adapter.extensions.data()};
+  VkDevice device = nullptr;
+  check(api().vkCreateDevice(adapter.handle, &info, nullptr, &device), "open the device");
+  device_ = {device, [this](VkDevice old) { api().vkDestroyDevice(old, nullptr); }};
+  api().vkGetDeviceQueue(device, adapter.queue_family, 0, &queue_);
+}
+
+Owned<VkCommandPool> Connection::create_command_pool() const {
+  return create(api().vkCreateCommandPool, api().vkDestroyCommandPool,
+                {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                 .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                 .queueFamilyIndex = adapter_.queue_family},
+                "create a command pool");
+}
+
+VkCommandBuffer Connection::allocate_commands(VkCommandPool pool) const {
+  const VkCommandBufferAllocateInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                         .commandPool = pool,
+                                         .level = VK_COMMAND_BUFFER_LEVEL_PRIMARY,
+                                         .commandBufferCount = 1};
+  VkCommandBuffer commands = nullptr;
+  check(api().vkAllocateCommandBuffers(device(), &info, &commands), "allocate a command buffer");
+  return commands;
+}
+
+void Connection::begin(VkCommandBuffer commands) const {
+  constexpr VkPipelineStageFlags kWork =
+      VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+  const VkCommandBufferBeginInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
+  check(api().vkBeginCommandBuffer(commands, &info), "record commands");
+  barrier(commands, kWork, kWork);
+}
+
+void Connection::barrier(VkCommandBuffer commands, VkPipelineStageFlags before,
+                         VkPipelineStageFlags after) const {
+  constexpr VkAccessFlags kWrites = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
+  const VkMemoryBarrier memory{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                               .srcAccessMask = accesses_of(before) & kWrites,
+                               .dstAccessMask = accesses_of(after)};
+  api().vkCmdPipelineBarrier(commands, before, after, 0, 1, &memory, 0, nullptr, 0, nullptr);
+}
+
+void Connection::submit(std::span<const VkCommandBuffer> commands, VkFence fence) {
+  const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                          .commandBufferCount = static_cast<uint32_t>(commands.size()),
+                          .pCommandBuffers = commands.data()};
+  const std::lock_guard lock(queue_mutex_);
+  check(api().vkQueueSubmit(queue_, 1, &info, fence), "submit work");
+}
+
+}  // namespace tenon::vulkan

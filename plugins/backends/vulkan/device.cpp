@@ -1,0 +1,65 @@
+#include "vulkan/device.hpp"
+
+#include "gpu/parallel.hpp"
+#include "vulkan/queue.hpp"
+
+namespace tenon::vulkan {
+
+Device::Device(plugin::Context context, const std::string& wanted, bool validation)
+    : context_(context), instance_(validation), adapter_(instance_.choose(wanted)) {
+  // A GPU that cannot be opened must fail now, while the next backend can still take over. A
+  // software device is mostly passed over, so it is opened only when it gets work.
+  if (!adapter_.is_software()) {
+    connection();
+  }
+}
+
+std::vector<plugin::Device> Device::describe_all() const {
+  std::vector<plugin::Device> devices;
+  for (const Adapter& adapter : instance_.adapters()) {
+    devices.push_back({.name = adapter.properties.deviceName,
+                       .kind = adapter.is_software() ? TENON_DEVICE_SOFTWARE : TENON_DEVICE_GPU,
+                       .selected = &adapter == &adapter_});
+  }
+  return devices;
+}
+
+Connection& Device::connection() {
+  const std::lock_guard lock(connection_mutex_);
+  if (connection_ == nullptr) {
+    connection_ = std::make_unique<Connection>(instance_, adapter_);
+  }
+  return *connection_;
+}
+
+std::shared_ptr<gpu::Buffer> Device::allocate(uint64_t bytes) {
+  return std::make_shared<Buffer>(connection(), bytes, Buffer::Use::kKernels);
+}
+
+std::vector<const gpu::Pipeline*> Device::build(std::span<const gpu::Shader> shaders) {
+  const std::lock_guard lock(pipelines_mutex_);
+  std::map<std::unique_ptr<Pipeline>*, const gpu::Shader*> missing;
+  for (const gpu::Shader& shader : shaders) {
+    if (std::unique_ptr<Pipeline>& slot = pipeline_of_source_[shader.source]; slot == nullptr) {
+      missing.emplace(&slot, &shader);
+    }
+  }
+  const std::vector<decltype(missing)::value_type> jobs(missing.begin(), missing.end());
+  gpu::run_in_parallel(jobs.size(), [&](size_t index) {
+    const auto [slot, shader] = jobs[index];
+    *slot = std::make_unique<Pipeline>(connection(), *shader, context_);
+  });
+
+  std::vector<const gpu::Pipeline*> pipelines;
+  pipelines.reserve(shaders.size());
+  for (const gpu::Shader& shader : shaders) {
+    pipelines.push_back(pipeline_of_source_[shader.source].get());
+  }
+  return pipelines;
+}
+
+std::unique_ptr<gpu::Queue> Device::create_queue() {
+  return std::make_unique<Queue>(connection());
+}
+
+}  // namespace tenon::vulkan

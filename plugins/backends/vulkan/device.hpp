@@ -1,0 +1,35 @@
+// The kernel library's device interface, on Vulkan.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "vulkan/pipeline.hpp"
+
+namespace tenon::vulkan {
+
+class Device : public gpu::Device {
+ public:
+  /// `wanted` is the value of the `device` option.
+  Device(plugin::Context context, const std::string& wanted, bool validation);
+
+  std::vector<plugin::Device> describe_all() const;
+
+  const gpu::Limits& limits() const override { return adapter_.limits; }
+  std::shared_ptr<gpu::Buffer> allocate(uint64_t bytes) override;
+  std::vector<const gpu::Pipeline*> build(std::span<const gpu::Shader> shaders) override;
+  std::unique_ptr<gpu::Queue> create_queue() override;
+
+ private:
+  Connection& connection();
+
+  plugin::Context context_;
+  Instance instance_;
+  const Adapter& adapter_;
+  std::mutex connection_mutex_;
+  std::unique_ptr<Connection> connection_;
+  std::mutex pipelines_mutex_;
+  std::map<std::string, std::unique_ptr<Pipeline>> pipeline_of_source_;
+};
+
+}  // namespace tenon::vulkan

@@ -1,0 +1,227 @@
+#include "vulkan/instance.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <optional>
+#include <utility>
+
+namespace tenon::vulkan {
+namespace {
+
+constexpr const char* kValidationLayer = "VK_LAYER_KHRONOS_validation";
+constexpr const char* kPortabilitySubset = "VK_KHR_portability_subset";
+
+struct DeviceKind {
+  VkPhysicalDeviceType type;
+  std::string_view name;
+  uint32_t typical_processors;
+};
+
+/// Best first.
+constexpr DeviceKind kDeviceKinds[] = {{VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU, "discrete", 32},
+                                       {VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU, "integrated", 8},
+                                       {VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU, "virtual", 16},
+                                       {VK_PHYSICAL_DEVICE_TYPE_OTHER, "other", 8},
+                                       {VK_PHYSICAL_DEVICE_TYPE_CPU, "software", 4}};
+
+const DeviceKind* kind_of(const Adapter& adapter) {
+  return std::find_if(
+      std::begin(kDeviceKinds), std::end(kDeviceKinds) - 1,
+      [&](const DeviceKind& kind) { return kind.type == adapter.properties.deviceType; });
+}
+
+bool offers(const std::vector<VkExtensionProperties>& extensions, std::string_view name) {
+  return std::any_of(extensions.begin(), extensions.end(),
+                     [&](const VkExtensionProperties& one) { return one.extensionName == name; });
+}
+
+template <class Properties>
+Properties query(const Api& api, VkPhysicalDevice device, VkStructureType type) {
+  Properties properties{type};
+  VkPhysicalDeviceProperties2 chain{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &properties};
+  api.vkGetPhysicalDeviceProperties2(device, &chain);
+  return properties;
+}
+
+/// Only vendors' extensions tell.
+uint32_t count_processors(const Api& api, const Adapter& adapter,
+                          const std::vector<VkExtensionProperties>& extensions) {
+  if (offers(extensions, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) {
+    return query<VkPhysicalDeviceShaderSMBuiltinsPropertiesNV>(
+               api, adapter.handle,
+               VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV)
+        .shaderSMCount;
+  }
+  if (offers(extensions, VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) {
+    return query<VkPhysicalDeviceShaderCoreProperties2AMD>(
+               api, adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD)
+        .activeComputeUnitCount;
+  }
+  return kind_of(adapter)->typical_processors;
+}
+
+gpu::Limits limits_of(const Api& api, const Adapter& adapter) {
+  constexpr int64_t kSoftwareLoopIterations = 65000;
+  const VkPhysicalDeviceLimits& limits = adapter.properties.limits;
+  const uint64_t largest_allocation =
+      query<VkPhysicalDeviceMaintenance3Properties>(
+          api, adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES)
+          .maxMemoryAllocationSize;
+  return {
+      .max_region_bytes = std::min<uint64_t>(limits.maxStorageBufferRange, largest_allocation),
+      .max_buffer_bytes = largest_allocation,
+      .offset_alignment = std::max<uint64_t>(limits.minStorageBufferOffsetAlignment, 16),
+      .max_groups = std::to_array(limits.maxComputeWorkGroupCount),
+      .max_buffers_per_kernel = limits.maxPerStageDescriptorStorageBuffers,
+      .shared_memory_bytes = limits.maxComputeSharedMemorySize,
+      .max_loop_iterations = adapter.is_software() ? kSoftwareLoopIterations : INT32_MAX,
+  };
+}
+
+std::optional<Adapter> inspect(const Api& api, VkPhysicalDevice device) {
+  constexpr uint32_t kLargestWorkgroup = 256;
+  Adapter adapter{.handle = device};
+  api.vkGetPhysicalDeviceProperties(device, &adapter.properties);
+  const auto families =
+      enumerate<VkQueueFamilyProperties>(api.vkGetPhysicalDeviceQueueFamilyProperties, device);
+  const auto family = std::find_if(families.begin(), families.end(), [](const auto& candidate) {
+    return (candidate.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
+  });
+  if (adapter.properties.apiVersion < VK_API_VERSION_1_1 || family == families.end() ||
+      adapter.properties.limits.maxComputeWorkGroupSize[0] < kLargestWorkgroup) {
+    return std::nullopt;
+  }
+  adapter.queue_family = family - families.begin();
+  adapter.has_timestamps = family->timestampValidBits > 0;
+  api.vkGetPhysicalDeviceMemoryProperties(device, &adapter.memory);
+
+  const auto extensions =
+      enumerate<VkExtensionProperties>(api.vkEnumerateDeviceExtensionProperties, device, nullptr);
+  if (offers(extensions, kPortabilitySubset)) {
+    adapter.extensions.push_back(kPortabilitySubset);
+  }
+  adapter.limits = limits_of(api, adapter);
+  adapter.limits.processors = std::max(count_processors(api, adapter, extensions), 1U);
+  return adapter;
+}
+
+std::string lower_case(std::string text) {
+  for (char& letter : text) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return text;
+}
+
+bool is_wanted(const Adapter& adapter, size_t index, const std::string& wanted) {
+  if (wanted.size() <= 2 && wanted.find_first_not_of("0123456789") == std::string::npos) {
+    return wanted == std::to_string(index);
+  }
+  if (wanted == "gpu") {
+    return !adapter.is_software();
+  }
+  return wanted == "auto" || wanted == kind_of(adapter)->name ||
+         lower_case(adapter.properties.deviceName).find(wanted) != std::string::npos;
+}
+
+}  // namespace
+
+Instance::Instance(bool validation) {
+  create(validation);
+  if (validation) {
+    listen_to_validation();
+  }
+  for (VkPhysicalDevice device :
+       enumerate<VkPhysicalDevice>(api_.vkEnumeratePhysicalDevices, handle_.get())) {
+    if (std::optional<Adapter> adapter = inspect(api_, device)) {
+      adapters_.push_back(std::move(*adapter));
+    }
+  }
+  if (adapters_.empty()) {
+    throw Error(TENON_ERROR_UNAVAILABLE, "no device offers Vulkan 1.1 compute");
+  }
+  std::stable_sort(adapters_.begin(), adapters_.end(),
+                   [](const Adapter& a, const Adapter& b) { return kind_of(a) < kind_of(b); });
+}
+
+void Instance::create(bool validation) {
+  const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+                                      .pEngineName = "Tenon",
+                                      .apiVersion = VK_API_VERSION_1_1};
+  VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                            .pApplicationInfo = &application};
+  std::vector<const char*> extensions;
+#ifdef __APPLE__
+  info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+  extensions.push_back(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
+#endif
+  const auto hazards = VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
+  const VkValidationFeaturesEXT features{VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT, nullptr, 1,
+                                         &hazards};
+  if (validation) {
+    info.pNext = &features;
+    info.enabledLayerCount = 1;
+    info.ppEnabledLayerNames = &kValidationLayer;
+    extensions.push_back(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
+    extensions.push_back(VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME);
+  }
+  info.enabledExtensionCount = extensions.size();
+  info.ppEnabledExtensionNames = extensions.data();
+
+  const auto start = reinterpret_cast<PFN_vkCreateInstance>(global_function("vkCreateInstance"));
+  VkInstance instance = nullptr;
+  check(start(&info, nullptr, &instance), "start Vulkan");
+  api_.load(instance);
+  handle_ = {instance, [this](VkInstance old) { api_.vkDestroyInstance(old, nullptr); }};
+}
+
+void Instance::listen_to_validation() {
+  const VkDebugUtilsMessengerCreateInfoEXT info{
+      .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
+      .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |
+                         VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
+      .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+      .pfnUserCallback = note_finding,
+      .pUserData = this};
+  VkDebugUtilsMessengerEXT messenger = nullptr;
+  check(api_.vkCreateDebugUtilsMessengerEXT(handle_.get(), &info, nullptr, &messenger),
+        "listen to the validation layer");
+  messenger_ = {messenger, [this](VkDebugUtilsMessengerEXT old) {
+                  api_.vkDestroyDebugUtilsMessengerEXT(handle_.get(), old, nullptr);
+                }};
+}
+
+VkBool32 Instance::note_finding(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
+                                VkDebugUtilsMessageTypeFlagsEXT /*type*/,
+                                const VkDebugUtilsMessengerCallbackDataEXT* finding, void* self) {
+  auto& instance = *static_cast<Instance*>(self);
+  const std::lock_guard lock(instance.mutex_);
+  if (instance.first_finding_.empty()) {
+    instance.first_finding_ = finding->pMessage;
+  }
+  return VK_FALSE;
+}
+
+void Instance::throw_findings() {
+  const std::lock_guard lock(mutex_);
+  if (!first_finding_.empty()) {
+    throw Error(TENON_ERROR_INTERNAL, std::exchange(first_finding_, {}));
+  }
+}
+
+const Adapter& Instance::choose(const std::string& wanted) const {
+  std::string present;
+  for (size_t index = 0; index < adapters_.size(); ++index) {
+    const Adapter& adapter = adapters_[index];
+    if (is_wanted(adapter, index, lower_case(wanted))) {
+      return adapter;
+    }
+    present += fmt::format("{}{}: {} ({})", index > 0 ? ", " : "", index,
+                           adapter.properties.deviceName, kind_of(adapter)->name);
+  }
+  throw Error(TENON_ERROR_UNAVAILABLE,
+              fmt::format("no device matches '{}'; the devices are {}", wanted, present));
+}
+
+}  // namespace tenon::vulkan

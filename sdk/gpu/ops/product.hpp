@@ -1,0 +1,91 @@
+// The matrix product behind MatMul, Gemm and the convolutions.
+#pragma once
+
+#include <optional>
+
+#include "gpu/epilogue.hpp"
+#include "gpu/ops/product_tiling.hpp"
+
+namespace tenon::gpu {
+
+/// Where the rows on the left come from: GLSL such as product_matrix.glsl, and what it needs.
+struct LeftOperand {
+  std::string name;
+  std::string source;
+  /// Whether four terms in a row always form an aligned vec4.
+  bool in_quads = false;
+  std::vector<ParameterSpec> parameters;
+  std::vector<std::pair<std::string, int64_t>> config;
+};
+
+/// Dense rows of this length, which is negative if unknown. Its one parameter is the floats from
+/// one batch to the next.
+LeftOperand dense_rows(int64_t depth);
+
+class Product {
+ public:
+  enum class Bias { kNone, kByChannel, kBroadcast };
+  /// The channel axis of a result whose one column has no axis.
+  static constexpr int kNoChannels = INT32_MAX;
+
+  struct Form {
+    LeftOperand left;
+    ProductExtents extents;  // negative where unknown
+    Bias bias = Bias::kNone;
+    float alpha = 1;
+    float beta = 1;  // for a broadcast bias
+  };
+
+  struct Operands {
+    ProductExtents extents;
+    Tensor left;
+    std::vector<Word> left_parameters;
+    /// Dense [batches, depth, columns], or only one such matrix.
+    Tensor right;
+    Tensor bias;  // dense [channels], or any view of [rows, columns]
+    /// The order in which the result is dense; its channels are last in it.
+    Order order;
+  };
+
+  /// Declares the kernels, and absorbs the elementwise operators that follow the node.
+  Product(Compiler& compiler, Node node, int channel_axis, Form form);
+
+  void dispatch(Binder& binder, const Operands& operands) const;
+
+ private:
+  KernelSpec storing_spec(std::string name) const;
+  KernelSpec tile_spec(const Tile& tile) const;
+  KernelSpec join_spec() const;
+  std::vector<Word> storing_parameters(const Tensor& bias) const;
+
+  Form form_;
+  int channel_axis_;
+  int width_;
+  Epilogue epilogue_;
+  std::vector<Tile> tiles_;
+  std::vector<KernelId> tile_kernels_;
+  std::optional<KernelId> join_kernel_;
+};
+
+/// A node's float32 weights with their axes in another order. Constants are rearranged once.
+class ArrangedWeights {
+ public:
+  /// The operand is viewed with `dims`, and its axes are then made to nest in `order`.
+  ArrangedWeights(Compiler& compiler, Operand operand, Dims dims, Order order);
+
+  Tensor bind(Binder& binder) const;
+
+ private:
+  Operand operand_;
+  Dims dims_;  // empty for its own
+  Order order_;
+  Tensor packed_;
+};
+
+/// The product of the sizes, or -1 if one of them is unknown.
+int64_t known_product(std::span<const int64_t> dims);
+
+/// A tensor that can be bound in place of one that may be empty, and is then never read.
+Tensor bindable(Binder& binder, const Tensor& tensor);
+
+}  // namespace tenon::gpu

@@ -1,0 +1,91 @@
+#include "gpu/ops/product_tiling.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "gpu/tensor.hpp"
+
+namespace tenon::gpu {
+namespace {
+
+// The costs were fitted to timings of about 100 products on an NVIDIA H200. Only their ratios
+// matter.
+constexpr Tile kTiles[] = {
+    {64, 128, 16, 8, 4, 1, {154, 900, 28}}, {64, 64, 16, 8, 4, 1, {150, 600, 31}},
+    {64, 32, 16, 4, 4, 1, {120, 400, 31}},  {32, 32, 64, 4, 4, 4, {93, 140, 107}},
+    {16, 32, 64, 4, 4, 8, {67, 100, 128}},  {8, 16, 64, 4, 4, 16, {40, 100, 250}},
+};
+
+constexpr int64_t kSplitCounts[] = {1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32};
+
+/// Should the driver unroll nothing.
+constexpr int64_t kMostIterationsInAStep = 256;
+
+constexpr double kJoinNanoseconds = 3800;
+constexpr double kJoinedFloatsPerNanosecond = 10;  // by one processor
+constexpr double kStartInSteps = 3;
+
+double estimate_nanoseconds(const Tile& tile, const Tiling& tiling, const ProductExtents& extents,
+                            const Limits& limits) {
+  const int64_t groups = extents.batches * tiling.splits * ceil_div(extents.rows, tile.rows) *
+                         ceil_div(extents.columns, tile.columns);
+  const double turns = ceil_div(groups, limits.processors);
+  const double busy = turns * tile.rows * tile.columns *
+                      (tiling.split_depth + tile.cost.fixed_terms) / tile.cost.rate;
+  const double waiting =
+      (ceil_div(tiling.split_depth, tile.depth) + kStartInSteps) * tile.cost.step_latency;
+  const double parts = 1.0 * tiling.splits * extents.batches * extents.rows * extents.columns;
+  const double join = kJoinNanoseconds + parts / (kJoinedFloatsPerNanosecond * limits.processors);
+  return std::hypot(busy, waiting) + (tiling.splits > 1 ? join : 0);
+}
+
+Tiling split_into(int64_t splits, size_t index, const Tile& tile, int64_t depth) {
+  const int64_t steps = std::max<int64_t>(ceil_div(depth, tile.depth), 1);
+  const int64_t steps_each = ceil_div(steps, splits);
+  return {index, ceil_div(steps, steps_each), steps_each * tile.depth};
+}
+
+}  // namespace
+
+int Tile::shared_quads() const {
+  const int stages = 2 * (rows * left_pitch() + depth * columns / 4);
+  return std::max(stages, slices > 1 ? slices * rows * columns / 4 : 0);
+}
+
+std::vector<Tile> candidate_tiles(const ProductExtents& extents, const Limits& limits) {
+  std::vector<Tile> tiles;
+  for (const Tile& tile : kTiles) {
+    if (tile.shared_quads() * 16U <= limits.shared_memory_bytes) {
+      tiles.push_back(tile);
+    }
+  }
+  if (std::min({extents.batches, extents.rows, extents.columns, extents.depth}) >= 0) {
+    return {tiles[choose_tiling(tiles, extents, limits).tile]};
+  }
+  return tiles;
+}
+
+Tiling choose_tiling(std::span<const Tile> candidates, const ProductExtents& extents,
+                     const Limits& limits) {
+  const int64_t result_bytes = extents.batches * extents.rows * extents.columns * 4;
+  Tiling best;
+  double least = HUGE_VAL;
+  for (size_t index = 0; index < candidates.size(); ++index) {
+    const Tile& tile = candidates[index];
+    const int64_t most_steps = limits.max_loop_iterations / kMostIterationsInAStep;
+    const int64_t fewest = ceil_div(extents.depth, most_steps * tile.depth);
+    for (const int64_t splits : kSplitCounts) {
+      if (splits > 1 && static_cast<uint64_t>(result_bytes * splits) > limits.max_region_bytes) {
+        break;
+      }
+      const Tiling tiling = split_into(std::max(splits, fewest), index, tile, extents.depth);
+      if (const double time = estimate_nanoseconds(tile, tiling, extents, limits); time < least) {
+        least = time;
+        best = tiling;
+      }
+    }
+  }
+  return best;
+}
+
+}  // namespace tenon::gpu

@@ -1,0 +1,56 @@
+// How a matrix product is shared out among workgroups.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "gpu/device.hpp"
+
+namespace tenon::gpu {
+
+struct ProductExtents {
+  int64_t batches = 1;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t depth = 0;
+};
+
+/// A configuration of glsl/product.glsl.
+struct Tile {
+  struct Cost {
+    /// Multiply-adds that one processor does in a nanosecond, when it has enough workgroups.
+    double rate;
+    /// Nanoseconds for one step through the depth, when it has only one.
+    double step_latency;
+    /// Starting a tile and storing it take as long as this many terms.
+    double fixed_terms;
+  };
+
+  int rows;
+  int columns;
+  int depth;
+  int own_rows;  // of one thread
+  int own_columns;
+  int slices;
+  Cost cost;
+
+  int threads() const { return rows / own_rows * (columns / own_columns) * slices; }
+  /// Quads from one row of the left operand to the next. Long rows would share memory banks.
+  int left_pitch() const { return depth / 4 + (depth > 16 ? 1 : 0); }
+  int shared_quads() const;
+};
+
+struct Tiling {
+  size_t tile = 0;  // an index into the candidates
+  int64_t splits = 1;
+  int64_t split_depth = 0;
+};
+
+/// The tiles that may be best at some size. An unknown extent is negative.
+std::vector<Tile> candidate_tiles(const ProductExtents& extents, const Limits& limits);
+
+/// The fastest by an estimate.
+Tiling choose_tiling(std::span<const Tile> candidates, const ProductExtents& extents,
+                     const Limits& limits);
+
+}  // namespace tenon::gpu

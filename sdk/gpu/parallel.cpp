@@ -1,0 +1,29 @@
+#include "gpu/parallel.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <thread>
+#include <vector>
+
+namespace tenon::gpu {
+
+void run_in_parallel(size_t count, const std::function<void(size_t)>& task) {
+  static const size_t cores = std::thread::hardware_concurrency();
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t index = next++; index < count; index = next++) {
+      task(index);
+    }
+  };
+  std::vector<std::future<void>> workers;
+  while (workers.size() + 1 < std::min(count, cores)) {
+    workers.push_back(std::async(std::launch::async, work));
+  }
+  work();
+  for (std::future<void>& worker : workers) {
+    worker.get();
+  }
+}
+
+}  // namespace tenon::gpu

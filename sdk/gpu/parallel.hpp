@@ -1,0 +1,12 @@
+// Short bursts of host work, such as compiling a model's shaders, on threads that end with it.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace tenon::gpu {
+
+/// Calls `task` for each index below `count`. If calls throw, one of the exceptions is rethrown.
+void run_in_parallel(size_t count, const std::function<void(size_t)>& task);
+
+}  // namespace tenon::gpu

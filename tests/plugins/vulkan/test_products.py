@@ -1,0 +1,65 @@
+"""The GPU's matrix products, convolutions and attention, against `reference`."""
+
+import numpy as np
+import onnx
+import pytest
+
+from plugins.cpu import test_products as on_cpu
+from plugins.cpu.operator_cases import OPSET, case, graph_case, real, run
+from plugins.cpu.test_products import TOLERANCE, attention, conv, weights
+from plugins.vulkan.agreement import run_on_vulkan, vulkan_runtime
+from support.onnx_models import make_model, tensor
+from tenon_ctypes import Model, Session
+from testdir import relative_l2
+
+SPLIT_OR_FUSED = [
+    case("MatMul", real(3, 70000), weights(70000, 4)),
+    case("Gemm", real(2, 4099), weights(4099, 7), real(2, 1), alpha=0.5, beta=3.0),
+    conv((1, 512, 3, 3), (8, 256, 3, 3), group=2),
+    graph_case(
+        "residual block",
+        "c = Conv<pads=[1,1,1,1]>(x, w, b); s = Add(c, x); y0 = Relu(s)",
+        outputs=["y0"],
+        x=real(2, 128, 3, 2),
+        w=weights(128, 128, 3, 3),
+        b=weights(128),
+    ),
+    graph_case(
+        "feed forward",
+        "m = MatMul(x, w); s = Add(m, b); y0 = Gelu(s)",
+        outputs=["y0"],
+        x=real(2, 33, 20),
+        w=weights(20, 36),
+        b=weights(36),
+    ),
+]
+
+# Blocks are 16 or 32 queries by 32 keys.
+HEAD_SIZES = [
+    *attention(33, 65, features=(128, 128)),
+    *attention(15, 63, features=(8, 72)),
+    *attention(17, 0),
+]
+
+
+@pytest.mark.parametrize(
+    "graph",
+    on_cpu.MATRICES + on_cpu.CONVOLUTIONS + on_cpu.ATTENTION + SPLIT_OR_FUSED + HEAD_SIZES,
+)
+def test_matches_the_reference(graph):
+    assert relative_l2(run_on_vulkan(graph)["y0"], run(graph, "reference")["y0"]) < TOLERANCE
+
+
+def test_one_program_serves_every_size():
+    """The sizes call for different tiles and splits."""
+    node = onnx.helper.make_node("MatMul", ["a", "b"], ["y"])
+    inputs = [tensor("a", ["rows", 264]), tensor("b", [264, "columns"])]
+    model = make_model([node], inputs, [tensor("y", ["rows", "columns"])], {}, OPSET)
+    session = Session(Model(model.SerializeToString(), runtime=vulkan_runtime()))
+    kernels = set()
+    for rows, columns in [(1, 5), (15, 100), (31, 63), (127, 126), (255, 127), (255, 254)]:
+        feeds = {"a": real(rows, 264), "b": real(264, columns)}
+        expected = feeds["a"].astype(np.float64) @ feeds["b"]
+        assert relative_l2(session.run(feeds)["y"], expected) < TOLERANCE
+        kernels |= {timing.kernel for timing in session.profile(feeds)}
+    assert len({kernel for kernel in kernels if kernel.startswith("gemm")}) > 1
