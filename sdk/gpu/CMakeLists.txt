@@ -9,7 +9,8 @@ endif()
 set(archives ${SHADERC_ARCHIVE})
 foreach(name glslang MachineIndependent GenericCodeGen OSDependent OGLCompiler SPIRV
              SPIRV-Tools-opt SPIRV-Tools)
-  find_library(SHADERC_${name}_ARCHIVE ${CMAKE_STATIC_LIBRARY_PREFIX}${name}${CMAKE_STATIC_LIBRARY_SUFFIX})
+  find_library(SHADERC_${name}_ARCHIVE
+    ${CMAKE_STATIC_LIBRARY_PREFIX}${name}${CMAKE_STATIC_LIBRARY_SUFFIX})
   if(SHADERC_${name}_ARCHIVE)
     list(APPEND archives ${SHADERC_${name}_ARCHIVE})
   endif()

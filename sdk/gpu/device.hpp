@@ -27,6 +27,9 @@ struct Limits {
   int64_t max_loop_iterations = 0;
   /// How many workgroups run side by side, one on each processor. It may be an estimate.
   uint32_t processors = 0;
+  /// Whether products are to round their terms to float16, for GL_NV_cooperative_matrix: 16 x 16 x
+  /// 16, with float32 sums, in subgroups of 32.
+  bool half_matrices = false;
 };
 
 /// Device memory, with undefined contents at first. It may be dropped by any thread, at any time:

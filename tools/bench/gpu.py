@@ -1,12 +1,13 @@
 """Races the vulkan backend against PyTorch's CUDA-graph replay. Needs an NVIDIA GPU.
 
-    python tools/bench/gpu.py [--models resnet50 ...] [--batches 1 32]
+    python tools/bench/gpu.py [--models resnet50 ...] [--batches 1 32] [--precision fp16]
 
-Both go from inputs on the host to outputs on the host, in strict fp32, and take turns. PyTorch's
-host memory is pinned; Tenon's is ordinary NumPy memory. The outputs must agree.
+Both go from inputs on the host to outputs on the host, and take turns. PyTorch's host memory is
+pinned; Tenon's is ordinary NumPy memory. Errors are against PyTorch in fp32, without TF32.
 """
 
 import argparse
+import copy
 import statistics
 import sys
 import time
@@ -21,6 +22,7 @@ from testdir import FP32_TOLERANCE, MODEL_FILE, Array, relative_l2
 
 MODELS = ["resnet50", "mobilenet_v2", "vit_b_16", "bert_base"]
 SETTINGS = {"runtime.backends": "vulkan", "runtime.fallback": False, "vulkan.device": "gpu"}
+TOLERANCES = {"fp32": FP32_TOLERANCE, "fp16": 5e-2}
 WARM_UPS = 8
 ROUNDS = 5
 RUNS_PER_ROUND = 20
@@ -47,13 +49,18 @@ def batch_like(example: suite.Inputs, batch: int) -> suite.Inputs:
 def graph_replay(module: torch.nn.Module, inputs: suite.Inputs) -> Call:
     sources = [tensor.pin_memory() for tensor in inputs.values()]
     arguments = [tensor.cuda() for tensor in sources]
+    dtype = next(module.parameters()).dtype
+
+    def forward() -> torch.Tensor:
+        return module(*(a.to(dtype) if a.is_floating_point() else a for a in arguments)).float()
+
     with torch.cuda.stream(torch.cuda.Stream()):
         for _ in range(WARM_UPS):
-            module(*arguments)
+            forward()
     torch.cuda.synchronize()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        result = module(*arguments)
+        result = forward()
     target = torch.empty(result.shape).pin_memory()
 
     def call() -> Array:
@@ -91,29 +98,34 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--models", nargs="+", default=MODELS, choices=MODELS)
     parser.add_argument("--batches", nargs="+", type=int, default=[1, 32])
+    parser.add_argument("--precision", default="fp32", choices=TOLERANCES)
     options = parser.parse_args()
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cuda.matmul.allow_tf32 = False
 
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n")
-    print("| model | batch | Tenon, ms | PyTorch, ms | speed | error |\n|---|---|---|---|---|---|")
+    print("| model | batch | Tenon, ms | PyTorch, ms | speed | Tenon's error | PyTorch's |")
+    print("|---" * 7 + "|")
     speeds: dict[int, list[float]] = {batch: [] for batch in options.batches}
     for name in options.models:
         module, example = rebuild(name)
+        rival = copy.deepcopy(module).half() if options.precision == "fp16" else module
+        settings = SETTINGS | {"vulkan.precision": options.precision}
         session = tenon_ctypes.Session(
-            tenon_ctypes.Model(make("suite", name) / MODEL_FILE, SETTINGS)
+            tenon_ctypes.Model(make("suite", name) / MODEL_FILE, settings)
         )
         for batch in options.batches:
             inputs = batch_like(example, batch)
-            calls = [tenon_run(session, inputs), graph_replay(module, inputs)]
-            error = relative_l2(calls[0](), calls[1]())
-            if error > FP32_TOLERANCE:
+            calls = [tenon_run(session, inputs), graph_replay(rival, inputs)]
+            expected = module(*(tensor.cuda() for tensor in inputs.values())).cpu().numpy()
+            error, their_error = (relative_l2(call(), expected) for call in calls)
+            if error > TOLERANCES[options.precision]:
                 sys.exit(f"{name} at batch {batch}: the outputs differ by {error:.2g}")
             ours, theirs = median_milliseconds(calls)
             speeds[batch].append(theirs / ours)
             cells = f"{ours:.2f} | {theirs:.2f} | {theirs / ours:.2f}x | {error:.0e}"
-            print(f"| {name} | {batch} | {cells} |", flush=True)
+            print(f"| {name} | {batch} | {cells} | {their_error:.0e} |", flush=True)
     for batch, ratios in speeds.items():
         print(f"\nbatch {batch}: {statistics.geometric_mean(ratios):.2f}x (geometric mean)", end="")
     print()

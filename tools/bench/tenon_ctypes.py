@@ -208,7 +208,9 @@ class Session(_Owned):
         self.model = model
         self._inputs: dict[str, _WrappedArray] = {}  # the session shares their memory
 
-    def run(self, inputs: Mapping[str, Array], outputs: Sequence[str] = (), copy: bool = True) -> Tensors:
+    def run(
+        self, inputs: Mapping[str, Array], outputs: Sequence[str] = (), copy: bool = True
+    ) -> Tensors:
         """Returns the chosen outputs, by default all: copies, or views until the next run."""
         for name, array in inputs.items():
             value = _WrappedArray(array)

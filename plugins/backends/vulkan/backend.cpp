@@ -16,13 +16,16 @@ class VulkanBackend : public gpu::Backend {
     return {{"device", TENON_OPTION_TEXT, "auto",
              "auto, a kind (gpu, discrete, integrated, virtual, software), an index, or part of a "
              "name"},
+            {"precision", TENON_OPTION_CHOICE, "fp32",
+             "fp16 rounds the terms of products and convolutions, on devices with NVIDIA's matrix "
+             "units",
+             "fp32|fp16"},
             {"validation", TENON_OPTION_BOOL, "false",
              "run under Khronos's validation layer, and fail on anything that it reports"}};
   }
 
   VulkanBackend(plugin::Context context, const plugin::Settings& settings)
-      : gpu::Backend(std::make_unique<Device>(context, settings.text("device"),
-                                              settings.flag("validation"))) {}
+      : gpu::Backend(std::make_unique<Device>(context, settings)) {}
 
   std::vector<plugin::Device> devices() const override {
     return static_cast<const Device&>(device()).describe_all();

@@ -5,8 +5,10 @@
 
 namespace tenon::vulkan {
 
-Device::Device(plugin::Context context, const std::string& wanted, bool validation)
-    : context_(context), instance_(validation), adapter_(instance_.choose(wanted)) {
+Device::Device(plugin::Context context, const plugin::Settings& settings)
+    : context_(context),
+      instance_(settings.flag("validation"), settings.text("precision") == "fp16"),
+      adapter_(instance_.choose(settings.text("device"))) {
   // A GPU that cannot be opened must fail now, while the next backend can still take over. A
   // software device is mostly passed over, so it is opened only when it gets work.
   if (!adapter_.is_software()) {
@@ -17,9 +19,11 @@ Device::Device(plugin::Context context, const std::string& wanted, bool validati
 std::vector<plugin::Device> Device::describe_all() const {
   std::vector<plugin::Device> devices;
   for (const Adapter& adapter : instance_.adapters()) {
-    devices.push_back({.name = adapter.properties.deviceName,
-                       .kind = adapter.is_software() ? TENON_DEVICE_SOFTWARE : TENON_DEVICE_GPU,
-                       .selected = &adapter == &adapter_});
+    devices.push_back(
+        {.name = adapter.properties.deviceName,
+         .kind = adapter.is_software() ? TENON_DEVICE_SOFTWARE : TENON_DEVICE_GPU,
+         .precision = adapter.limits.half_matrices ? DType::kFloat16 : DType::kFloat32,
+         .selected = &adapter == &adapter_});
   }
   return devices;
 }

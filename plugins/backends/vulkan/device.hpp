@@ -10,8 +10,7 @@ namespace tenon::vulkan {
 
 class Device : public gpu::Device {
  public:
-  /// `wanted` is the value of the `device` option.
-  Device(plugin::Context context, const std::string& wanted, bool validation);
+  Device(plugin::Context context, const plugin::Settings& settings);
 
   std::vector<plugin::Device> describe_all() const;
 

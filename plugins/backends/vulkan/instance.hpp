@@ -27,7 +27,7 @@ struct Adapter {
 class Instance {
  public:
   /// Throws TENON_ERROR_UNAVAILABLE unless there is at least one adapter.
-  explicit Instance(bool validation);
+  Instance(bool validation, bool half_precision);
 
   const Api& api() const { return api_; }
   const std::vector<Adapter>& adapters() const { return adapters_; }

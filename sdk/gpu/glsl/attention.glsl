@@ -29,7 +29,8 @@ float peaks[OWN_QUERIES];
 float totals[OWN_QUERIES];
 vec4 sums[OWN_QUERIES][OWN_QUADS];
 
-#define TOKEN(strides, head, token) (batch * strides[0] + (head) * strides[1] + (token) * strides[2])
+#define TOKEN(strides, head, token) \
+  (batch * strides[0] + (head) * strides[1] + (token) * strides[2])
 
 uint own_query(uint i) { return team + i * TEAMS; }
 
@@ -117,7 +118,9 @@ void gather() {
     [[unroll]] for (uint j = 0; j < OWN_QUADS; ++j) {
       uint quad = min(lane + j * LANES, VALUE_QUADS - 1);
       mat4 values;
-      [[unroll]] for (uint n = 0; n < 4; ++n) values[n] = block[(source + n * LANES) * PITCH + quad];
+      [[unroll]] for (uint n = 0; n < 4; ++n) {
+        values[n] = block[(source + n * LANES) * PITCH + quad];
+      }
       [[unroll]] for (uint i = 0; i < OWN_QUERIES; ++i) {
         vec4 weight = weights[own_query(i) * (LANES + 1) + source];
         [[unroll]] for (uint n = 0; n < 4; ++n) {
@@ -129,7 +132,9 @@ void gather() {
 }
 
 void store() {
-  [[unroll]] for (uint i = 0; i < OWN_QUERIES; ++i) by_lane[own_query(i) * LANES + lane] = totals[i];
+  [[unroll]] for (uint i = 0; i < OWN_QUERIES; ++i) {
+    by_lane[own_query(i) * LANES + lane] = totals[i];
+  }
   barrier();
   [[unroll]] for (uint i = 0; i < OWN_QUERIES; ++i) {
     float total = 0;

@@ -162,9 +162,18 @@ KernelSpec Product::tile_spec(const Tile& tile) const {
                                          {"OWN_COLUMNS", tile.own_columns},
                                          {"SLICES", tile.slices},
                                          {"LEFT_PITCH", tile.left_pitch()},
-                                         {"SHARED_QUADS", tile.shared_quads()}});
+                                         {"RIGHT_PITCH", tile.right_pitch()},
+                                         {"THREADS", tile.threads()},
+                                         {"SHARED_BYTES", tile.shared_bytes()}});
   spec.workgroup[0] = tile.threads();
-  spec.body += left.source + glsl("product");
+  if (tile.half) {
+    spec.name += "_fp16";
+    spec.extensions.insert(spec.extensions.end(),
+                           {"GL_KHR_memory_scope_semantics", "GL_NV_cooperative_matrix",
+                            "GL_EXT_shader_explicit_arithmetic_types_float16"});
+  }
+  spec.body += left.source + glsl("product_tile") +
+               glsl(tile.half ? "product_half" : "product_plain") + glsl("product");
   return spec;
 }
 

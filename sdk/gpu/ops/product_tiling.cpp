@@ -11,9 +11,17 @@ namespace {
 // The costs were fitted to timings of about 100 products on an NVIDIA H200. Only their ratios
 // matter.
 constexpr Tile kTiles[] = {
-    {64, 128, 16, 8, 4, 1, {154, 900, 28}}, {64, 64, 16, 8, 4, 1, {150, 600, 31}},
-    {64, 32, 16, 4, 4, 1, {120, 400, 31}},  {32, 32, 64, 4, 4, 4, {93, 140, 107}},
-    {16, 32, 64, 4, 4, 8, {67, 100, 128}},  {8, 16, 64, 4, 4, 16, {40, 100, 250}},
+    {64, 128, 16, 8, 4, 1, {154, 900, 28}},
+    {64, 64, 16, 8, 4, 1, {150, 600, 31}},
+    {64, 32, 16, 4, 4, 1, {120, 400, 31}},
+    {32, 32, 64, 4, 4, 4, {93, 140, 107}},
+    {16, 32, 64, 4, 4, 8, {67, 100, 128}},
+    {8, 16, 64, 4, 4, 16, {40, 100, 250}},
+    {128, 128, 32, 64, 32, 1, {593, 400, 149}, true},
+    {64, 64, 64, 32, 32, 2, {358, 300, 184}, true},
+    {64, 32, 32, 32, 16, 1, {318, 380, 109}, true},
+    {32, 32, 128, 32, 16, 4, {188, 200, 258}, true},
+    {16, 16, 128, 16, 16, 4, {96, 200, 188}, true},
 };
 
 constexpr int64_t kSplitCounts[] = {1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32};
@@ -47,15 +55,19 @@ Tiling split_into(int64_t splits, size_t index, const Tile& tile, int64_t depth)
 
 }  // namespace
 
-int Tile::shared_quads() const {
-  const int stages = 2 * (rows * left_pitch() + depth * columns / 4);
-  return std::max(stages, slices > 1 ? slices * rows * columns / 4 : 0);
+uint32_t Tile::shared_bytes() const {
+  const int staged_quads = 2 * (rows * left_pitch() + depth * right_pitch());
+  if (half) {
+    const int band_rows = 16 * rows / own_rows;
+    return std::max(8 * staged_quads, slices * band_rows * (columns + 8) * 4);
+  }
+  return std::max(16 * staged_quads, slices > 1 ? slices * rows * columns * 4 : 0);
 }
 
 std::vector<Tile> candidate_tiles(const ProductExtents& extents, const Limits& limits) {
   std::vector<Tile> tiles;
   for (const Tile& tile : kTiles) {
-    if (tile.shared_quads() * 16U <= limits.shared_memory_bytes) {
+    if (tile.half == limits.half_matrices && tile.shared_bytes() <= limits.shared_memory_bytes) {
       tiles.push_back(tile);
     }
   }

@@ -33,11 +33,16 @@ struct Tile {
   int own_columns;
   int slices;
   Cost cost;
+  /// On cooperative matrices. The own rows and columns are then those of a subgroup.
+  bool half = false;
 
-  int threads() const { return rows / own_rows * (columns / own_columns) * slices; }
-  /// Quads from one row of the left operand to the next. Long rows would share memory banks.
-  int left_pitch() const { return depth / 4 + (depth > 16 ? 1 : 0); }
-  int shared_quads() const;
+  int threads() const {
+    return rows / own_rows * (columns / own_columns) * slices * (half ? 32 : 1);
+  }
+  /// Quads from one row of an operand to the next. Padding keeps rows in different memory banks.
+  int left_pitch() const { return depth / 4 + (half ? 2 : (depth > 16 ? 1 : 0)); }
+  int right_pitch() const { return columns / 4 + (half ? 2 : 0); }
+  uint32_t shared_bytes() const;
 };
 
 struct Tiling {
