@@ -93,13 +93,13 @@ def median_milliseconds(calls: list[Call]) -> list[float]:
     return [statistics.median(own) for own in samples]
 
 
-@torch.no_grad()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--models", nargs="+", default=MODELS, choices=MODELS)
     parser.add_argument("--batches", nargs="+", type=int, default=[1, 32])
     parser.add_argument("--precision", default="fp32", choices=TOLERANCES)
     options = parser.parse_args()
+    torch.set_grad_enabled(False)
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cuda.matmul.allow_tf32 = False

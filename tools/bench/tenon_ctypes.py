@@ -9,6 +9,7 @@ The library comes from the build folder that TENON_BUILD_DIR names, by default b
 import ctypes as c
 import functools
 import json
+import math
 import os
 import weakref
 from collections.abc import Mapping, Sequence
@@ -257,9 +258,9 @@ class Session(_Owned):
         view = _Tensor()
         _call("session_output_view", self.handle, self._find("output", name), c.byref(view))
         shape = view.dims[: view.rank] if view.rank else []
-        array = np.empty(shape, onnx.helper.tensor_dtype_to_np_dtype(view.dtype))
-        if not array.size:
-            return array
-        memory = (c.c_byte * array.nbytes).from_address(view.data)
-        elements = np.frombuffer(memory, array.dtype).reshape(shape)
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(view.dtype)
+        if 0 in shape:
+            return np.empty(shape, dtype)
+        memory = (c.c_byte * (math.prod(shape) * dtype.itemsize)).from_address(view.data)
+        elements: Array = np.frombuffer(memoryview(memory), dtype).reshape(shape)
         return elements.copy() if copy else elements
