@@ -9,13 +9,22 @@ void main() {
 
   VALUE total = IDENTITY;
   for (int i = first; i < end; ++i) total = COMBINE(total, VALUE_OF(x(line.at.x + i * p.x_step)));
-  stretch_totals[gl_LocalInvocationIndex] = total;
+
+  // Each round doubles the stretches that a lane's total covers.
+  uint thread = gl_LocalInvocationIndex;
+  stretch_totals[thread] = total;
   barrier();
+  for (uint reach = 1u; reach < p.lanes; reach *= 2u) {
+    if (uint(line.lane) >= reach) {
+      total = COMBINE(stretch_totals[thread - reach * line.lane_spacing], total);
+    }
+    barrier();
+    stretch_totals[thread] = total;
+    barrier();
+  }
 
   total = IDENTITY;
-  for (uint back = uint(line.lane); back > 0u; --back) {
-    total = COMBINE(total, stretch_totals[gl_LocalInvocationIndex - back * line.lane_spacing]);
-  }
+  if (line.lane > 0) total = stretch_totals[thread - line.lane_spacing];
   for (int i = first; i < end; ++i) {
     VALUE next = COMBINE(total, VALUE_OF(x(line.at.x + i * p.x_step)));
     y(line.at.y + i * p.y_step) = CELL_OF((EXCLUSIVE == 1 ? total : next));
