@@ -130,7 +130,9 @@ class PlannedBinding : public plugin::Binding {
       recordings_.splice(recordings_.begin(), recordings_, known);
     } else {
       recordings_.push_front({key_, stream_.queue().record(dispatches(run), run.profiling())});
-      recordings_.resize(std::min(recordings_.size(), kMostRecordings));
+      if (recordings_.size() > kMostRecordings) {
+        recordings_.pop_back();
+      }
     }
     return *recordings_.front().recording;
   }
