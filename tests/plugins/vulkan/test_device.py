@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from plugins.cpu.operator_cases import fixed, one_node, real, whole
-from plugins.vulkan.agreement import run_on_vulkan, vulkan_runtime
+from plugins.vulkan.agreement import run_on_vulkan, session_for, vulkan_runtime
 from tenon_ctypes import Model, Session, TenonError
 
 NEGATE = one_node("Neg", real(5))
@@ -75,3 +75,11 @@ def test_sessions_on_several_threads_share_a_model():
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(work, [0, 100, 200]))
+
+
+def test_a_tensor_too_large_for_the_device_is_an_error_that_the_session_survives():
+    graph = one_node("Expand", real(1), np.array([2**40]))
+    session = session_for(graph)
+    with pytest.raises(TenonError, match=r"bytes|32 bits"):
+        session.run(graph.feeds())
+    assert session.run({"x0": np.ones(1, np.float32), "x1": np.array([2])})["y0"].tolist() == [1, 1]
