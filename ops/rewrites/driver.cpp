@@ -95,7 +95,7 @@ void rewrite_graph(Graph& graph, const RewriteOptions& options) {
       in_turn({branch_rewrites(), sequence_rewrites(), cleanup_rewrites()}),
       layout_rewrites(),
       in_turn({activation_rewrites(), normalization_rewrites(), attention_rewrites(),
-               weight_rewrites()}),
+               weight_rewrites(), angle_rewrites()}),
   };
   RewriteDriver driver(options);
   for (int round = 0; round < kMaxRounds; ++round) {

@@ -54,6 +54,7 @@ Rewrites sequence_rewrites();
 
 // These fuse, and expect a simplified graph.
 Rewrites activation_rewrites();
+Rewrites angle_rewrites();
 Rewrites attention_rewrites();
 Rewrites normalization_rewrites();
 Rewrites weight_rewrites();

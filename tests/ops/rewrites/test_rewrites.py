@@ -334,3 +334,16 @@ def test_the_limit_stops_rewriting(runtime, limit, fused):
     settings = {"runtime.backends": "cpu", "model.rewrite_limit": limit}
     placement = Model(model.SerializeToString(), settings, runtime).placement()
     assert [placed.op for placed in placement].count("Swish") == fused
+
+
+@pytest.mark.parametrize(("tested", "at_origin"), [("x", 0), ("y", np.nan)])
+def test_only_an_exported_atan2_is_defined_at_the_origin(runtime, tested, at_origin):
+    model = parse_model(f"""g (float[n] y, float[n] x) => (float[n] angle)
+        <float zero = {{0}}, float pi = {{{math.pi}}}> {{
+            ratio = Div(y, x) base = Atan(ratio) up = Add(base, pi) down = Sub(base, pi)
+            above = Greater(y, zero) turned = Where(above, up, down)
+            left = Less({tested}, zero) angle = Where(left, turned, base) }}""")
+    y, x = np.array([[0, 1, 0, -1], [0, 0, 2, -1]], np.float32)
+    loaded = Model(model.SerializeToString(), {"runtime.backends": "cpu"}, runtime)
+    angle = Session(loaded).run({"y": y, "x": x})["angle"]
+    np.testing.assert_allclose(angle, [at_origin, *np.arctan2(y, x)[1:]], rtol=1e-6)

@@ -1,7 +1,5 @@
 // Fourier transforms of short frames, as one product with a matrix of the basis functions.
-#include <algorithm>
 #include <cmath>
-#include <memory>
 #include <numbers>
 #include <vector>
 
@@ -41,70 +39,32 @@ struct Transform {
         axis_index(*axis, signal.rank()), length, std::min(given, length), signal.dim(-1), bins,
         node.integer("inverse") != 0};
   }
-};
 
-/// A matrix with a row for each part of each sample, and a column for each part of each bin.
-class FourierBasis {
- public:
-  explicit FourierBasis(const Transform& transform) : transform_(transform) {
-    const int64_t length = transform.length;
+  /// A row for each part of each sample, and a column for each part of each bin.
+  std::vector<float> basis() const {
+    std::vector<float> cosines(length);
+    std::vector<float> sines(length);
     for (int64_t phase = 0; phase < length; ++phase) {
-      const double angle = (transform.inverse ? 2 : -2) * std::numbers::pi * phase / length;
+      const double angle = (inverse ? 2 : -2) * std::numbers::pi * phase / length;
       const auto scaled = [&](double value) {
         // Exact at right angles, so that the bins that must be real have no stray phase.
-        const double exact = 4 * phase % length == 0 ? std::round(value) : value;
-        return exact / (transform.inverse ? length : 1);
+        return (4 * phase % length == 0 ? std::round(value) : value) / (inverse ? length : 1);
       };
-      cosines_.push_back(scaled(std::cos(angle)));
-      sines_.push_back(scaled(std::sin(angle)));
+      cosines[phase] = static_cast<float>(scaled(std::cos(angle)));
+      sines[phase] = static_cast<float>(scaled(std::sin(angle)));
     }
-  }
-
-  int64_t rows() const { return transform_.samples * transform_.parts; }
-  int64_t columns() const { return 2 * transform_.bins; }
-
-  std::vector<float> matrix() const {
-    std::vector<float> entries(rows() * columns());
-    for (int64_t index = 0; index < std::ssize(entries); ++index) {
-      entries[index] = static_cast<float>(at(index / columns(), index % columns()));
-    }
-    return entries;
-  }
-
-  /// A faint bin can cancel to nothing in float32, and models divide its parts to find its phase.
-  /// So such bins are summed again in float64.
-  void restore_lost_bins(const float* signal, float* spectrum) const {
-    if (std::all_of(signal, signal + rows(), [](float sample) { return sample == 0; })) {
-      return;
-    }
-    for (int64_t column = 0; column < columns(); column += 2) {
-      if (spectrum[column] == 0 && spectrum[column + 1] == 0) {
-        spectrum[column] = precise_sum(signal, column);
-        spectrum[column + 1] = precise_sum(signal, column + 1);
+    std::vector<float> matrix;
+    matrix.reserve(samples * parts * bins * 2);
+    for (int64_t row = 0; row < samples * parts; ++row) {
+      const bool is_imaginary = row % parts == 1;
+      for (int64_t bin = 0; bin < bins; ++bin) {
+        const int64_t phase = row / parts * bin % length;
+        matrix.push_back(is_imaginary ? -sines[phase] : cosines[phase]);
+        matrix.push_back(is_imaginary ? cosines[phase] : sines[phase]);
       }
     }
+    return matrix;
   }
-
- private:
-  double at(int64_t row, int64_t column) const {
-    const int64_t phase = row / transform_.parts * (column / 2) % transform_.length;
-    if (row % transform_.parts == column % 2) {
-      return cosines_[phase];
-    }
-    return column % 2 == 1 ? sines_[phase] : -sines_[phase];
-  }
-
-  float precise_sum(const float* signal, int64_t column) const {
-    double sum = 0;
-    for (int64_t row = 0; row < rows(); ++row) {
-      sum += signal[row] * at(row, column);
-    }
-    return static_cast<float>(sum);
-  }
-
-  Transform transform_;
-  std::vector<double> cosines_;
-  std::vector<double> sines_;
 };
 
 Refusal claim_fourier(Node node) {
@@ -120,11 +80,10 @@ Refusal claim_fourier(Node node) {
 
 Kernel compile_fourier(Compiler& compiler, Node node) {
   const Transform transform = *Transform::of(node);
-  const auto basis = std::make_shared<const FourierBasis>(transform);
-  const int64_t depth = basis->rows();
-  const int64_t columns = basis->columns();
-  float* packed = compiler.allocate(packed_size(compiler.isa(), depth, columns));
-  pack_matrix(compiler.isa(), {basis->matrix().data(), depth, columns, columns, 1}, packed);
+  const int64_t depth = transform.samples * transform.parts;
+  const int64_t columns = 2 * transform.bins;
+  float* basis = compiler.allocate(packed_size(compiler.isa(), depth, columns));
+  pack_matrix(compiler.isa(), {transform.basis().data(), depth, columns, columns, 1}, basis);
 
   return [=, axis = transform.axis](Binder& binder) {
     Order order = plain_order(node.input(0).rank());
@@ -132,21 +91,17 @@ Kernel compile_fourier(Compiler& compiler, Node node) {
     order.insert(order.size() - 1, axis);
     const Tensor x = binder.input(node.input(0), order);
     const Tensor y = binder.output(node.output(), order);
-    const int64_t frame_size = x.dims[axis] * x.dims[-1];
     const Product shape{.rows = y.size() / columns,
                         .columns = columns,
                         .depth = depth,
-                        .a_rows = frame_size,
-                        .b = packed,
+                        .a_rows = x.dims[axis] * x.dims[-1],
+                        .b = basis,
                         .c_rows = columns};
     binder.step("fourier", shape.flops(), [=, &machine = binder.machine()](const Frame& frame) {
       Product product = shape;
       product.a = frame.data(x);
       product.output.data = frame.data(y);
       multiply(machine, product);
-      for (int64_t row = 0; row < shape.rows; ++row) {
-        basis->restore_lost_bins(frame.data(x) + row * frame_size, frame.data(y) + row * columns);
-      }
     });
   };
 }
