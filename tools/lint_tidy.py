@@ -21,6 +21,7 @@ ROOT = Path(__file__).resolve().parent.parent
 CLANG_TIDY = "clang-tidy-16"
 # Warnings are the compiler's job, and clang does not know all of g++'s flags.
 TIDY_OPTIONS = ["--quiet", "--extra-arg=-w", "--extra-arg=-Wno-unknown-warning-option"]
+GCC_ONLY_FLAGS = ("-fsched",)
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def read_units(build: Path) -> list[Unit]:
         arguments = shlex.split(entry["command"])
         output = arguments.index("-o")
         del arguments[output : output + 2]
-        # clang-tidy checks all the commands of a file at once.
+        # A file that is compiled twice is checked once.
         units[entry["file"]] = Unit(Path(entry["file"]), Path(entry["directory"]), tuple(arguments))
     return list(units.values())
 
@@ -61,13 +62,15 @@ def fingerprint(unit: Unit, tool_version: bytes) -> str:
     return digest.hexdigest()
 
 
-def check(unit: Unit, build: Path, passes: Path, tool_version: bytes) -> bool:
+def check(unit: Unit, passes: Path, tool_version: bytes) -> bool:
     marker = passes / fingerprint(unit, tool_version)
     if marker.exists():
         return True
     start = time.monotonic()
-    command = [CLANG_TIDY, "-p", str(build), *TIDY_OPTIONS, str(unit.source)]
-    result = subprocess.run(command, capture_output=True, text=True)
+    flags = [flag for flag in unit.arguments[1:] if not flag.startswith(GCC_ONLY_FLAGS)]
+    flags = [flag for flag in flags if flag not in ("-c", str(unit.source))]
+    command = [CLANG_TIDY, *TIDY_OPTIONS, str(unit.source), "--", *flags]
+    result = subprocess.run(command, cwd=unit.directory, capture_output=True, text=True)
     passed = result.returncode == 0
     heading = f"{os.path.relpath(unit.source, ROOT)} ({time.monotonic() - start:.0f} s)"
     print(heading if passed else f"{heading} FAILED\n{result.stdout}{result.stderr}", flush=True)
@@ -93,9 +96,7 @@ def main() -> int:
     arguments.passes.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output([CLANG_TIDY, "--version"]).partition(b"\n")[0]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(
-            pool.map(lambda unit: check(unit, arguments.build, arguments.passes, version), units)
-        )
+        results = list(pool.map(lambda unit: check(unit, arguments.passes, version), units))
     print(f"{results.count(True)} units passed, {results.count(False)} failed")
     return 0 if all(results) else 1
 

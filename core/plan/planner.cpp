@@ -154,6 +154,7 @@ class Planner {
 
   void add_binder(StageOutline outline) {
     std::vector<size_t> reads;
+    reads.reserve(outline.keys.size());
     for (const auto& [value, elements] : outline.keys) {
       reads.push_back(elements ? register_in(value, nullptr) : plan_.home(*value));
     }
