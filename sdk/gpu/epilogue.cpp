@@ -67,7 +67,11 @@ void Epilogue::add_to(KernelSpec& spec, int width) const {
                               : extent == Extent::kChannel ? "channel" + per_item
                                                            : "index" + per_item;
     spec.buffers.push_back(reads(name, extent == Extent::kScalar ? "float" : type));
-    text += "  " + type + " " + name + "_value = " + type + "(" + name + "(" + place + "));\n";
+    text += "  " + type;
+    text += " " + name + "_value = ";
+    text += type + "(";
+    text += name + "(";
+    text += place + "));\n";
     call += ", " + name + "_value lane";
   }
   text += "#define APPLY_CHAIN(lane) " + call + ")\n  return ";

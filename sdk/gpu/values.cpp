@@ -94,7 +94,7 @@ std::string value_of_cell(DType dtype, const std::string& cell) {
   if (is_small_float(dtype)) {
     return "decode(" + format_literal(dtype, false) + ", " + cell + ")";
   }
-  const std::string value = value_type(dtype) + "(" + cell + ")";
+  std::string value = value_type(dtype) + "(" + cell + ")";
   if (info_of(dtype).category == Category::kSigned && bits_of(dtype) < 32) {
     return "bitfieldExtract(" + value + ", 0, " + std::to_string(bits_of(dtype)) + ")";
   }
@@ -105,7 +105,7 @@ std::string cell_of_value(DType dtype, const std::string& value, bool saturate) 
   if (is_small_float(dtype)) {
     return "encode(" + format_literal(dtype, saturate) + ", " + value + ")";
   }
-  const std::string cell = cell_type(dtype) + "(" + value + ")";
+  std::string cell = cell_type(dtype) + "(" + value + ")";
   if (is_integer(dtype) && bits_of(dtype) < 32) {
     return "(" + cell + " & " + uint_literal((1U << bits_of(dtype)) - 1) + ")";
   }

@@ -26,9 +26,11 @@ std::string locate_function(std::span<const BufferSpec> buffers, int rank) {
   // The innermost axis comes first. The outermost needs no division.
   for (int axis = 0; axis + 1 < rank; ++axis) {
     const std::string number = std::to_string(axis);
-    text += "  if (index >= p.extents[" + number + "]) {\n";
-    text += "  uint rest = index / p.extents[" + number + "];\n";
-    text += "  ADVANCE(" + number + ", int(index - rest * p.extents[" + number + "]))\n";
+    const std::string extent = "p.extents[" + number + "]";
+    text += "  if (index >= " + extent + ") {\n";
+    text += "  uint rest = index / " + extent + ";\n";
+    text += "  ADVANCE(" + number;
+    text += ", int(index - rest * " + extent + "))\n";
     text += "  index = rest;\n";
   }
   for (int axis = rank - 1; axis >= 0; --axis) {

@@ -16,7 +16,8 @@ KernelSpec chain_kernel(const Chain& chain, DType result) {
     const std::string name = "x" + std::to_string(spec.buffers.size());
     spec.buffers.push_back(reads(name, cell_type(argument.dtype())));
     values += values.empty() ? "" : ", ";
-    values += value_of_cell(argument.dtype(), name + "(at." + name + ")");
+    const std::string place = "(at." + name + ")";
+    values += value_of_cell(argument.dtype(), name + place);
   }
   chain.add_to(spec);
   spec.body = R"(void main() {

@@ -68,6 +68,8 @@ BAD_NODES = [
     (Node("ScatterND", X, [[0]], ramp(1, 3)), "must have rank 3"),
     (Node("TensorScatter", X, ramp(2, 2, 4), ints(0, 2), opset=24), "do not fit a cache of 3"),
     (Node("Compress", X, np.array([False, False, True]), axis=0), "index 2"),
+    (Node("Clip", X, ramp(2)), "must have one element"),
+    (Node("DepthToSpace", ramp(1, 6, 2, 2), blocksize=2), "does not divide into blocks of 4"),
 ]
 
 
@@ -76,19 +78,3 @@ def test_bad_node(node, message):
     for mode in MODES:
         with pytest.raises(TenonError, match=message):
             node.run(mode)
-
-
-@pytest.mark.parametrize(
-    ("node", "message"),
-    [
-        (Node("Clip", X, ramp(2)), "must have one element"),
-        (Node("DepthToSpace", ramp(1, 6, 2, 2), blocksize=2), "does not divide into blocks of 4"),
-    ],
-    ids=repr,
-)
-def test_bad_shape_of_a_decomposed_node(node, message):
-    """Its own rule speaks at load; later, the rule of one of its pieces does."""
-    with pytest.raises(TenonError, match=message):
-        node.run("constant")
-    with pytest.raises(TenonError, match="cannot reshape"):
-        node.run("symbolic")
