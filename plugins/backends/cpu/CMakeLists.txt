@@ -1,14 +1,13 @@
-find_package(TBB CONFIG QUIET)
 find_package(hwy CONFIG QUIET)
-if(NOT TBB_FOUND OR NOT hwy_FOUND)
-  message(STATUS "Leaving out the cpu backend: it needs TBB and Highway")
+if(NOT hwy_FOUND)
+  message(STATUS "Leaving out the cpu backend: it needs Highway")
   return()
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 tenon_add_plugin(cpu SOURCES ${sources})
 target_include_directories(tenon_cpu PRIVATE ..)
-target_link_libraries(tenon_cpu PRIVATE TBB::tbb hwy::hwy)
+target_link_libraries(tenon_cpu PRIVATE hwy::hwy Threads::Threads)
 target_compile_definitions(tenon_cpu PRIVATE
   TENON_CPU_VERSION="${PROJECT_VERSION}"
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

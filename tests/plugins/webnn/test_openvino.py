@@ -1,6 +1,5 @@
 """The openvino driver: conformance, whole models, and living in one process with the rest."""
 
-import json
 import os
 import subprocess
 import sys
@@ -164,7 +163,7 @@ def test_openvino_is_loaded_only_when_the_backend_is_named(tenon, case_folder):
 
 
 BOTH_IN_ONE_PROCESS = """
-import json, sys
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tenon_ctypes import Model, Session
@@ -180,13 +179,11 @@ with ThreadPoolExecutor(2) as pool:
 survivor = sessions.pop(0)
 sessions.clear()
 workload.check_data_set(survivor.run, 0)
-mapped = {line.split()[-1] for line in open("/proc/self/maps")}
-print(json.dumps([path for path in mapped if "/libtbb.so" in path]))
 """
 
 
 @pytest.mark.parametrize("order", [("cpu", "webnn"), ("webnn", "cpu")], ids="-".join)
-def test_it_shares_one_tbb_with_the_cpu_backend(case_folder, order):
+def test_its_threads_work_beside_those_of_the_cpu_backend(case_folder, order):
     process = subprocess.run(
         [sys.executable, "-c", BOTH_IN_ONE_PROCESS, case_folder, *order],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
@@ -196,4 +193,3 @@ def test_it_shares_one_tbb_with_the_cpu_backend(case_folder, order):
         check=False,
     )
     assert process.returncode == 0, process.stderr
-    assert len(json.loads(process.stdout)) == 1

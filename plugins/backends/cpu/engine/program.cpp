@@ -4,6 +4,7 @@
 
 #include "cpu/engine/binder.hpp"
 #include "cpu/engine/compiler.hpp"
+#include "cpu/threads/team.hpp"
 
 namespace tenon::cpu {
 namespace {
@@ -19,6 +20,7 @@ class CpuBinding : public plugin::Binding {
     for (size_t index = 0; index < memory_.size(); ++index) {
       memory_[index] = locate(plan_.buffers[index], run);
     }
+    const Team team(pool_.size(), pool_.capacity());
     const Frame frame(memory_.data(), pool_, run);
     if (run.profiling()) {
       run_profiled(frame);
@@ -84,6 +86,7 @@ class CpuProgram : public plugin::Program {
 
 std::unique_ptr<plugin::Program> compile_program(const plugin::Partition& partition,
                                                  const Machine& machine, plugin::Context context) {
+  const Team team(machine.pool.size(), machine.pool.capacity());
   return std::make_unique<CpuProgram>(Compiler::compile(partition, machine, context), machine);
 }
 

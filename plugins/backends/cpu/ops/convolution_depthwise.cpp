@@ -115,7 +115,8 @@ class ChainStep {
     const int64_t lines = images_ * y_.output;
     const int64_t parts =
         frame.pool().size() * std::clamp<int64_t>(lines / frame.pool().size() / 24, 1, 4);
-    frame.parallel(parts, ThreadPool::kPieceCost, [&](int64_t begin, int64_t end, int worker) {
+    const int64_t cost = ceil_div(lines, parts) * (input_line_ + output_line_);
+    frame.parallel(parts, cost, [&](int64_t begin, int64_t end, int worker) {
       run_lines(frame, worker, lines * begin / parts, lines * end / parts);
     });
   }

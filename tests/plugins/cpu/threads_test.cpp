@@ -1,0 +1,183 @@
+#include <catch2/catch.hpp>
+#include <filesystem>
+#include <fstream>
+#include <latch>
+#include <map>
+#include <random>
+#include <thread>
+#include <vector>
+
+#include "cpu/engine/thread_pool.hpp"
+#include "cpu/threads/processors.hpp"
+#include "cpu/threads/team.hpp"
+
+namespace tenon::cpu {
+namespace {
+
+constexpr int64_t kCostly = 100 * ThreadPool::kPieceCost;
+
+/// Whether a loop visits every item once, and never gives one worker two pieces at a time.
+bool loop_is_sound(const ThreadPool& pool, int64_t count, int64_t item_cost) {
+  std::vector<int> visits(count);
+  std::vector<std::atomic<int>> calls_in_progress(pool.size());
+  std::atomic<bool> is_sound = true;
+  pool.parallel(count, item_cost, [&](int64_t begin, int64_t end, int worker) {
+    if (begin >= end || worker >= pool.size() || ++calls_in_progress[worker] != 1) {
+      is_sound = false;
+      return;
+    }
+    std::for_each(visits.begin() + begin, visits.begin() + end, [](int& times) { ++times; });
+    if (begin % 5 == 0) {
+      std::this_thread::yield();
+    }
+    --calls_in_progress[worker];
+  });
+  return is_sound && std::count(visits.begin(), visits.end(), 1) == count;
+}
+
+/// The thread of each piece, in a loop that ends only if every worker comes.
+std::vector<std::thread::id> roll_call(const ThreadPool& pool) {
+  std::vector<std::thread::id> threads(pool.size());
+  std::latch everybody(pool.size());
+  pool.parallel(pool.size(), kCostly, [&](int64_t piece, int64_t /*end*/, int /*worker*/) {
+    threads[piece] = std::this_thread::get_id();
+    everybody.arrive_and_wait();
+  });
+  return threads;
+}
+
+TEST_CASE("loops cover their range while teams come and go") {
+  const int callers = GENERATE(1, 2, 8);
+  std::atomic<int> faults = 0;
+  std::vector<std::jthread> threads;
+  threads.reserve(callers);
+  for (int caller = 0; caller < callers; ++caller) {
+    threads.emplace_back([&faults, caller] {
+      std::mt19937 random(caller);
+      for (const int size : {16, 2, 5, 1, 16, 3, 16}) {
+        const ThreadPool pool(size);
+        const Team team(pool.size(), std::max(pool.capacity(), 16));
+        for (int loop = 0; loop < 40; ++loop) {
+          faults += loop_is_sound(pool, random() % 300, int64_t{1} << random() % 20) ? 0 : 1;
+        }
+      }
+    });
+  }
+  threads.clear();
+  CHECK(faults == 0);
+}
+
+TEST_CASE("a part stays with its thread, from loop to loop and in every pool") {
+  const ThreadPool pool(16);
+  const std::vector<std::thread::id> first = roll_call(pool);
+  CHECK(first.front() == std::this_thread::get_id());
+  CHECK(roll_call(pool) == first);
+  CHECK(roll_call(ThreadPool(3)) == std::vector(first.begin(), first.begin() + 3));
+}
+
+TEST_CASE("a loop ends while another caller holds every helper") {
+  const ThreadPool pool(4);
+  std::latch all_held(pool.size() + 1);
+  std::latch released(1);
+  const std::jthread holder([&] {
+    pool.parallel(pool.size(), kCostly, [&](int64_t, int64_t, int) {
+      all_held.count_down();
+      released.wait();
+    });
+  });
+  all_held.arrive_and_wait();
+  CHECK(loop_is_sound(pool, 100, kCostly));
+  released.count_down();
+}
+
+TEST_CASE("the others do the pieces of a worker that is held up") {
+  const ThreadPool pool(2);
+  constexpr int kPieces = 16;
+  std::latch all_begun(kPieces);
+  std::atomic<int> by_helper = 0;
+  pool.parallel(kPieces, kCostly, [&](int64_t, int64_t, int worker) {
+    all_begun.count_down();
+    if (worker == 1) {
+      ++by_helper;
+      all_begun.wait();
+    }
+  });
+  CHECK(by_helper <= 1);
+}
+
+TEST_CASE("a loop inside another stays on its thread") {
+  const ThreadPool pool(4);
+  std::atomic<int> whole_inner_loops = 0;
+  pool.parallel(32, kCostly, [&](int64_t, int64_t, int) {
+    pool.parallel(10, kCostly, [&](int64_t begin, int64_t end, int) {
+      whole_inner_loops += end - begin == 10 ? 1 : 0;
+    });
+  });
+  CHECK(whole_inner_loops == 32);
+}
+
+using Files = std::map<std::string, std::string>;
+
+std::optional<int> quota_of(const std::string& mounts, const std::string& cgroups, Files files) {
+  namespace fs = std::filesystem;
+  const fs::path root =
+      fs::temp_directory_path() / ("tenon-cgroups-" + std::to_string(std::random_device()()));
+  files["proc/self/mountinfo"] = "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n" + mounts;
+  files["proc/self/cgroup"] = cgroups;
+  for (const auto& [name, text] : files) {
+    fs::create_directories((root / name).parent_path());
+    std::ofstream(root / name) << text << '\n';
+  }
+  const std::optional<int> quota = cgroup_quota(root.string());
+  fs::remove_all(root);
+  return quota;
+}
+
+TEST_CASE("quotas of cgroup version 2") {
+  const std::string mount = "30 20 0:26 / /cg rw shared:4 - cgroup2 cgroup2 rw,nsdelegate";
+  const auto at_root = [&](const char* text) {
+    return quota_of(mount, "0::/", {{"cg/cpu.max", text}});
+  };
+  CHECK(at_root("400000 100000") == 4);
+  CHECK(at_root("150000 100000") == 2);
+  CHECK(at_root("1000 100000") == 1);
+  for (const char* no_limit : {"max 100000", "", "5", "100000 0", "9223372036854775807 1"}) {
+    CHECK(at_root(no_limit) == std::nullopt);
+  }
+
+  const Files tree{{"cg/pod/cpu.max", "300000 100000"},
+                   {"cg/pod/a:b/cpu.max", "100000 50000"},
+                   {"cg/pod/large/cpu.max", "800000 100000"},
+                   {"cg/other/cpu.max", "100000 100000"}};
+  CHECK(quota_of(mount, "0::/pod/a:b", tree) == 2);
+  CHECK(quota_of(mount, "0::/pod/large", tree) == 3);
+  CHECK(quota_of(mount, "0::/pod/large/leaf", tree) == 3);
+  CHECK(quota_of(mount, "0::/", tree) == std::nullopt);
+  CHECK(quota_of(mount, "0::/../outside", {{"cg/cpu.max", "1 1"}}) == std::nullopt);
+}
+
+TEST_CASE("quotas of cgroup version 1") {
+  const std::string mounts =
+      "31 20 0:27 /docker/id /cg/cpuset rw - cgroup cgroup rw,cpuset\n"
+      "32 20 0:28 /docker/id /cg/c\\040pu rw - cgroup cgroup rw,cpu,cpuacct\n"
+      "33 20 0:29 / /cg/unified rw - cgroup2 cgroup2 rw";
+  const auto inside = [&](const std::string& cgroup, const char* own_quota) {
+    return quota_of(mounts, "3:cpuset:/elsewhere\n2:cpu,cpuacct:" + cgroup + "\n0::/",
+                    {{"cg/c pu/cpu.cfs_quota_us", own_quota},
+                     {"cg/c pu/cpu.cfs_period_us", "100000"},
+                     {"cg/c pu/job/cpu.cfs_quota_us", "200000"},
+                     {"cg/c pu/job/cpu.cfs_period_us", "100000"}});
+  };
+  CHECK(inside("/docker/id", "550000") == 6);
+  CHECK(inside("/docker/id", "-1") == std::nullopt);
+  CHECK(inside("/docker/id/job", "-1") == 2);
+  CHECK(inside("/docker/id2", "550000") == std::nullopt);
+}
+
+TEST_CASE("missing or damaged tables set no quota") {
+  CHECK(cgroup_quota("no such folder") == std::nullopt);
+  CHECK(quota_of("30 20 - cgroup2\n\n- - - -", "nonsense", {}) == std::nullopt);
+}
+
+}  // namespace
+}  // namespace tenon::cpu
