@@ -19,8 +19,7 @@ class CpuBackend : public plugin::Backend {
         {"threads", TENON_OPTION_COUNT, "0",
          "Threads for one run; 0 is all that the process may use"},
         {"isa", TENON_OPTION_CHOICE, "auto",
-         "The instruction set; auto is the best that the processor has",
-         "auto|avx512|avx2|neon|portable"},
+         "The instruction set; auto is the best that the processor has", kIsaChoices},
         {"winograd", TENON_OPTION_BOOL, "true",
          "Faster 3x3 convolutions, whose weights take up to four times the memory"},
     };
@@ -28,12 +27,13 @@ class CpuBackend : public plugin::Backend {
 
   CpuBackend(plugin::Context context, const plugin::Settings& settings)
       : context_(context),
-        machine_{choose_isa(settings.text("isa")), level2_cache_bytes(), settings.flag("winograd"),
+        level_(choose_isa(settings.text("isa"))),
+        machine_{level_.isa, level_.extensions, level2_cache_bytes(), settings.flag("winograd"),
                  ThreadPool(settings.count("threads"))} {}
 
   std::vector<plugin::Device> devices() const override {
     const int threads = machine_.pool.size();
-    return {{std::string(isa_name(machine_.isa)) + ", " + std::to_string(threads) +
+    return {{std::string(level_.name) + ", " + std::to_string(threads) +
              (threads == 1 ? " thread" : " threads")}};
   }
 
@@ -56,6 +56,7 @@ class CpuBackend : public plugin::Backend {
 
  private:
   plugin::Context context_;
+  IsaLevel level_;
   Machine machine_;
 };
 

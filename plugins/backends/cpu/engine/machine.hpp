@@ -8,6 +8,7 @@ namespace tenon::cpu {
 
 struct Machine {
   Isa isa;
+  Extensions extensions;
   int64_t cache_bytes;  // of one core's level-2 cache
   bool allows_winograd;
   ThreadPool pool;

@@ -10,40 +10,82 @@
 #include <unistd.h>
 #endif
 
+#if HWY_ARCH_X86_64
+#include <cpuid.h>
+#endif
+#if HWY_ARCH_X86_64 && defined(__linux__)
+#include <sys/syscall.h>
+#endif
+
 #include "tenon/common.hpp"
 
 namespace tenon::cpu {
 namespace {
 
-struct IsaInfo {
-  std::string_view name;
+struct Candidate {
+  IsaLevel level;
   int64_t target;
 };
 
-// In the order of the enumeration, which is best first.
-constexpr std::array<IsaInfo, 4> kIsaInfo{{
-    {"avx512", HWY_AVX3},
-    {"avx2", HWY_AVX2},
-    {"neon", HWY_NEON},
-    {"portable", HWY_STATIC_TARGET},
+// Best first. "auto" never gets past "portable".
+constexpr std::array<Candidate, 9> kCandidates{{
+    {{"amx", Isa::kAvx512, {true, true, true}}, HWY_AVX3},
+    {{"avx512_bf16", Isa::kAvx512, {true, true}}, HWY_AVX3},
+    {{"avx512_vnni", Isa::kAvx512, {true}}, HWY_AVX3},
+    {{"avx512", Isa::kAvx512, {}}, HWY_AVX3},
+    {{"avx2", Isa::kAvx2, {}}, HWY_AVX2},
+    {{"neon", Isa::kNeon, {}}, HWY_NEON},
+    {{"portable", Isa::kPortable, {}}, HWY_STATIC_TARGET},
+    {{"amx_emulated", Isa::kAvx512, {true, true, true, true}}, HWY_AVX3},
+    {{"avx512_bf16_emulated", Isa::kAvx512, {true, true, false, true}}, HWY_AVX3},
 }};
+
+#if HWY_ARCH_X86_64
+/// Linux saves the tile registers only for a process that has asked. Elsewhere they stay unused.
+bool may_use_tiles() {
+#ifdef __linux__
+  constexpr int kRequestPermission = 0x1023;
+  constexpr int kTileData = 18;
+  return syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+#else
+  return false;
+#endif
+}
+
+bool processor_has(const Extensions& wanted) {
+  struct Leaf {
+    unsigned a = 0, b = 0, c = 0, d = 0;
+  } first, second;
+  __get_cpuid_count(7, 0, &first.a, &first.b, &first.c, &first.d);
+  __get_cpuid_count(7, 1, &second.a, &second.b, &second.c, &second.d);
+  const auto has = [](unsigned bits, int bit) { return (bits >> bit & 1) != 0; };
+  const bool vnni = has(first.c, 11);
+  const bool bf16 = has(second.a, 5);
+  const bool amx = has(first.d, 22) && has(first.d, 24) && has(first.d, 25);
+  return (vnni || !wanted.vnni) && (bf16 || !wanted.bf16) &&
+         (!wanted.amx || (amx && may_use_tiles()));
+}
+#else
+bool processor_has(const Extensions& wanted) {
+  return !wanted.vnni;
+}
+#endif
 
 }  // namespace
 
-Isa choose_isa(std::string_view name) {
+const char* const kIsaChoices =
+    "auto|amx|avx512_bf16|avx512_vnni|avx512|avx2|neon|portable|amx_emulated|avx512_bf16_emulated";
+
+IsaLevel choose_isa(std::string_view name) {
   const int64_t usable = (hwy::SupportedTargets() & HWY_TARGETS) | HWY_STATIC_TARGET;
-  for (size_t index = 0; index < kIsaInfo.size(); ++index) {
-    const IsaInfo& info = kIsaInfo[index];
-    if ((name == "auto" || name == info.name) && (usable & info.target) != 0) {
-      return static_cast<Isa>(index);
+  for (const auto& [level, target] : kCandidates) {
+    if ((name == "auto" || name == level.name) && (usable & target) != 0 &&
+        (level.extensions.emulated || processor_has(level.extensions))) {
+      return level;
     }
   }
   throw Error(TENON_ERROR_UNAVAILABLE,
               "cpu.isa asks for " + std::string(name) + ", which this processor lacks");
-}
-
-std::string_view isa_name(Isa isa) {
-  return kIsaInfo[static_cast<size_t>(isa)].name;
 }
 
 int64_t level2_cache_bytes() {
