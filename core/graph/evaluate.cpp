@@ -118,6 +118,25 @@ void fold_now(const Node& node, const OperatorSet& operators, std::span<const Fa
   }
 }
 
+/// A transposed matrix is offered as the bytes of the original, under a longer encoding's name.
+std::optional<StoredBytes> stored_result(const Node& node, std::span<const Fact* const> inputs) {
+  if (!node.op->has(kTransposes) || inputs.front()->constant->dims().size() != 2) {
+    return std::nullopt;
+  }
+  std::optional<StoredBytes> stored = inputs.front()->constant->stored();
+  const bool swaps = !node.attributes.has("perm") || node.attributes.integers("perm") == Ints{1, 0};
+  if (!stored || !swaps) {
+    return std::nullopt;
+  }
+  constexpr std::string_view kSuffix = " transposed";
+  if (stored->encoding.ends_with(kSuffix)) {
+    stored->encoding.resize(stored->encoding.size() - kSuffix.size());
+  } else {
+    stored->encoding += kSuffix;
+  }
+  return stored;
+}
+
 }  // namespace
 
 ConstantPtr RecentConstants::resident(const ConstantPtr& constant) {
@@ -215,8 +234,8 @@ void fold(const Node& node, const OperatorSet& operators, std::span<const Fact* 
     }
   };
   const Type& type = outputs.front()->type;
-  outputs.front()->constant =
-      std::make_shared<Constant>(type.dtype, *type.static_dims(), fetch, std::nullopt, depth);
+  outputs.front()->constant = std::make_shared<Constant>(type.dtype, *type.static_dims(), fetch,
+                                                         stored_result(node, inputs), depth);
 }
 
 uint64_t mix_seed(uint64_t seed, uint64_t salt) {

@@ -147,6 +147,7 @@ enum Trait : unsigned {
   kForwards = 1U << 6,         // its output is its input, of any kind, so inference bypasses it
   kDequantises = 1U << 7,      // these two stand around the nodes of a quantised model
   kQuantises = 1U << 8,
+  kTransposes = 1U << 9,  // permutes axes by `perm`, so a matrix keeps its stored bytes
 };
 
 /// Builds other nodes, and returns a value for each output of this one; or none, to give up.

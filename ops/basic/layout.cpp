@@ -200,6 +200,7 @@ void add_layout_operators(OperatorSet& operators) {
   operators.add({
       .name = "Transpose",
       .attributes = {optional_attribute<Ints>("perm")},
+      .traits = kTransposes,
       .shapes = transpose_shapes,
       .elements = track_movement(transpose_kernel),
       .kernel = transpose_kernel,
