@@ -35,12 +35,16 @@ class Compiler {
   template <class T = float, class Fill>
   const T* pack(Operand constant, const std::string& form, size_t count, const Fill& fill) {
     consume(constant);
-    void*& packed = packed_[{constant.index(), form}];
+    void*& packed = shared_memory(constant.raw(), form);
     if (packed == nullptr) {
       packed = allocate<T>(count);
       fill(OpenConstant(constant), static_cast<T*>(packed));
     }
     return static_cast<const T*>(packed);
+  }
+  /// Where kernels keep what they have made of `source` in some form. It starts as null.
+  void*& shared_memory(const void* source, const std::string& form) {
+    return packed_[{source, form}];
   }
 
   /// The node that may be fused onto `operand`: its only reader, if nobody else can see it and no
@@ -63,7 +67,7 @@ class Compiler {
   Schedule schedule_;
   std::vector<std::vector<size_t>> readers_;  // of each operand, once for each use
   std::vector<bool> taken_;                   // by node
-  std::map<std::pair<size_t, std::string>, void*> packed_;
+  std::map<std::pair<const void*, std::string>, void*> packed_;
   int64_t constant_bytes_ = 0;
   int64_t allocated_bytes_ = 0;
   std::span<std::byte> free_memory_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/engine/tensor.hpp"
+#include "cpu/kernels/few_rows.hpp"
 #include "cpu/kernels/gemm_block.hpp"
 #include "cpu/kernels/transpose.hpp"
 
@@ -248,6 +249,10 @@ void multiply_here(const Machine& machine, const Product& product) {
 }
 
 void multiply(const Machine& machine, const Product& product) {
+  if (has_few_rows(machine, product)) {
+    multiply_few_rows(machine, product);
+    return;
+  }
   const int64_t cost = product.cost();
   if (machine.pool.size() == 1 || cost < 2 * ThreadPool::kPieceCost || product.rows == 0) {
     multiply_here(machine, product);

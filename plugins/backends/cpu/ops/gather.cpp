@@ -6,6 +6,7 @@
 #include <string>
 
 #include "cpu/kernels/types.hpp"
+#include "cpu/ops/encoded_weights.hpp"
 #include "cpu/ops/shape_operands.hpp"
 
 namespace tenon::cpu {
@@ -66,7 +67,25 @@ Tensor positions_of_tuples(Binder& binder, Node node, const Dims& sizes, int64_t
   return positions;
 }
 
-Kernel compile_gather(Compiler& /*compiler*/, Node node) {
+/// Nothing, unless the node picks rows of a table that stays encoded.
+Kernel compile_embedding(Compiler& compiler, Node node) {
+  const int64_t axis = node.integer("axis");
+  const std::optional<EncodedMatrix> table =
+      axis == 0 || axis == -2 ? keep_encoded(compiler, node.input(0), 0) : std::nullopt;
+  if (!table) {
+    return nullptr;
+  }
+  return [node, table = *table](Binder& binder) {
+    const int64_t count = binder.dims(node.input(1)).product();
+    const Tensor picks = positions_of_tuples(binder, node, {table.columns}, count);
+    gather_encoded(binder, table, picks, binder.output(node.output()));
+  };
+}
+
+Kernel compile_gather(Compiler& compiler, Node node) {
+  if (Kernel embedding = compile_embedding(compiler, node)) {
+    return embedding;
+  }
   return [node, fixed = constant_integer(node.input(1))](Binder& binder) {
     const Dims dims = binder.dims(node.input(0));
     const int axis = axis_index(node.integer("axis"), dims.size());

@@ -1,5 +1,6 @@
 // MatMul and Gemm.
 #include "cpu/kernels/gemm.hpp"
+#include "cpu/ops/encoded_weights.hpp"
 #include "cpu/ops/epilogue.hpp"
 
 namespace tenon::cpu {
@@ -31,7 +32,8 @@ class MatrixKernel {
         transposes_b_(transposes_b),
         epilogue_(std::move(epilogue)) {
     epilogue_.absorb_readers(compiler);
-    if (b_.is_constant() && b_.rank() == 2) {
+    encoded_ = keep_encoded(compiler, b_, transposes_b ? 0 : 1);
+    if (!encoded_ && b_.is_constant() && b_.rank() == 2) {
       MatrixView weights{nullptr, b_.dim(0), b_.dim(1), b_.dim(1), 1};
       if (transposes_b) {
         weights = {nullptr, b_.dim(1), b_.dim(0), 1, b_.dim(1)};
@@ -69,7 +71,7 @@ class MatrixKernel {
     const int64_t depth = a.dims[-1];
     const int64_t columns = binder.dims(result_)[-1];
     const Machine& machine = binder.machine();
-    const Address packed_now = packed_ == nullptr ? pack_at_run(binder) : Address{};
+    const Address packed_now = packed_ == nullptr && !encoded_ ? pack_at_run(binder) : Address{};
     const Finish finish = epilogue_.bind(binder, order);
     const Product shape{.rows = a.dims.product(0, a.rank() - 1),
                         .columns = columns,
@@ -77,6 +79,10 @@ class MatrixKernel {
                         .a_rows = depth,
                         .b = packed_,
                         .c_rows = columns};
+    if (encoded_) {
+      bind_encoded_product(binder, shape, a.address, *encoded_, finish);
+      return;
+    }
     binder.step("gemm", shape.flops(), [=, &machine, a = a.address](const Frame& frame) {
       Product product = shape;
       product.output = finish.at(frame);
@@ -160,6 +166,7 @@ class MatrixKernel {
   bool transposes_b_;
   Epilogue epilogue_;
   const float* packed_ = nullptr;
+  std::optional<EncodedMatrix> encoded_;
 };
 
 /// Negative when it is not known, or b may be a vector.
