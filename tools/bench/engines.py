@@ -55,7 +55,7 @@ def open_openvino(model: Path, threads: int, only_call: Tensors | None) -> Runne
 
 
 ENGINES: dict[str, Callable[[Path, int, Tensors | None], Runner]] = {
-    "tenon": lambda model, threads, _: tenon_session(model, threads).run,
+    "tenon": lambda model, threads, _: tenon_session(model, threads),
     "onnxruntime": lambda model, threads, _: open_onnxruntime(model, threads),
     "openvino": open_openvino,
 }

@@ -9,7 +9,6 @@ The library comes from the build folder that TENON_BUILD_DIR names, by default b
 import ctypes as c
 import functools
 import json
-import math
 import os
 import weakref
 from collections.abc import Mapping, Sequence
@@ -24,6 +23,8 @@ from testdir import Array, Tensors
 
 Settings = Mapping[str, object]
 Handle = c.c_void_p
+
+_LEAST_SHARED_BYTES = 1 << 15  # a smaller output is quicker to copy
 
 
 class TenonError(RuntimeError):
@@ -206,18 +207,24 @@ class Model(_Owned):
         return [port.name.decode() for port in _items(self.handle, getter, _Port)]
 
 
-def _elements(view: _Tensor) -> Array:
-    """An array over a host tensor's memory. Types narrower than a byte are not supported."""
+_numpy_type = functools.cache(onnx.helper.tensor_dtype_to_np_dtype)
+# One type serves every size, since making a ctypes type takes as long as running a small model.
+_Memory = c.c_byte * (1 << 46)
+
+
+def _elements(view: _Tensor, owner: object = None) -> Array:
+    """An array over a host tensor's memory, which keeps `owner` alive. Elements are whole bytes."""
     shape = view.dims[: view.rank] if view.rank else []
-    dtype = onnx.helper.tensor_dtype_to_np_dtype(view.dtype)
+    dtype = _numpy_type(view.dtype)
     if 0 in shape:
         return np.empty(shape, dtype)
-    memory = (c.c_byte * (math.prod(shape) * dtype.itemsize)).from_address(view.data)
-    elements: Array = np.frombuffer(memoryview(memory), dtype).reshape(shape)
-    return elements
+    memory: Any = _Memory.from_address(view.data)
+    memory.owner = owner
+    return np.ndarray(shape, dtype, memory)
 
 
-def _describe(dtype: Any, shape: Sequence[int]) -> tuple[int, int, Any]:
+@functools.lru_cache(maxsize=256)
+def _describe(dtype: Any, shape: tuple[int, ...]) -> tuple[int, int, Any]:
     number = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
     return number, len(shape), (c.c_int64 * len(shape))(*shape)
 
@@ -226,9 +233,12 @@ class Value(_Owned):
     """A tensor on the host or on a device."""
 
     def numpy(self) -> Array:
+        return self.shared_elements().copy()
+
+    def shared_elements(self) -> Array:
         view = _Tensor()
         _call("value_view", self.handle, c.byref(view))
-        return _elements(view).copy()
+        return _elements(view, self)
 
     def write(self, data: bytes, offset: int = 0) -> None:
         _call("value_write", self.handle, c.c_uint64(offset), data, c.c_uint64(len(data)))
@@ -246,7 +256,7 @@ class BackendValue(Value):
     """In the memory that a backend computes in, with undefined elements."""
 
     def __init__(self, runtime: Runtime, backend: str, dtype: Any, shape: Sequence[int]) -> None:
-        description = _describe(dtype, shape)
+        description = _describe(dtype, tuple(shape))
         super().__init__("value", "allocate_on", runtime.handle, backend.encode(), *description)
 
 
@@ -257,7 +267,11 @@ class ImportedValue(Value):
         self, runtime: Runtime, backend: str, native: c.Structure, dtype: Any, shape: Sequence[int]
     ) -> None:
         place = runtime.handle, backend.encode(), c.byref(native)
-        super().__init__("value", "import", *place, *_describe(dtype, shape))
+        super().__init__("value", "import", *place, *_describe(dtype, tuple(shape)))
+
+
+def _tensor_over(array: Array) -> _Tensor:
+    return _Tensor(*_describe(array.dtype, array.shape), array.ctypes.data)
 
 
 class _WrappedArray(Value):
@@ -265,8 +279,7 @@ class _WrappedArray(Value):
 
     def __init__(self, array: Array) -> None:
         self.array = np.asarray(array, order="C")
-        tensor = _Tensor(*_describe(self.array.dtype, self.array.shape), self.array.ctypes.data)
-        super().__init__("value", "wrap", c.byref(tensor))
+        super().__init__("value", "wrap", c.byref(_tensor_over(self.array)))
 
 
 def _value(tensor: Array | Value) -> Value:
@@ -278,8 +291,9 @@ class Session(_Owned):
         super().__init__("session", "create", model.handle)
         self.model = model
         # The session shares their memory.
-        self._inputs: dict[str, Value] = {}
+        self._inputs: dict[str, Array | Value] = {}
         self._outputs: dict[str, Value | None] = {}
+        self._indices: dict[tuple[str, str], c.c_size_t] = {}
 
     def input_view(self, name: str, shape: Sequence[int]) -> Array:
         """The session's own memory for an input. Fill it, and leave the input out of `run`."""
@@ -305,6 +319,16 @@ class Session(_Owned):
         _call("session_run", self.handle, *self._prepare(inputs, outputs))
         views = {name: self.output_view(name) for name in outputs or self.model.outputs}
         return {name: view.copy() for name, view in views.items()} if copy else views
+
+    def __call__(self, inputs: Mapping[str, Array]) -> Tensors:
+        """Returns all outputs, on the host, as arrays that outlive later runs."""
+        results = self.run(inputs, copy=False)
+        for name, view in results.items():
+            if view.nbytes < _LEAST_SHARED_BYTES:
+                results[name] = view.copy()
+            else:
+                results[name] = self.output(name).shared_elements()
+        return results
 
     def submit(self, inputs: Mapping[str, Array | Value], outputs: Sequence[str] = ()) -> None:
         _call("session_submit", self.handle, *self._prepare(inputs, outputs), None, None)
@@ -349,17 +373,31 @@ class Session(_Owned):
         return Counters(*_fields(counters))
 
     def _find(self, role: str, name: str) -> c.c_size_t:
-        index = c.c_size_t()
-        _call(f"model_find_{role}", self.model.handle, name.encode(), c.byref(index))
+        index = self._indices.get((role, name))
+        if index is None:
+            index = c.c_size_t()
+            _call(f"model_find_{role}", self.model.handle, name.encode(), c.byref(index))
+            self._indices[role, name] = index
         return index
+
+    def _set_input(self, name: str, tensor: Array | Value) -> None:
+        index = self._find("input", name)
+        if isinstance(tensor, Value):
+            _call("session_set_input", self.handle, index, tensor.handle)
+        else:
+            tensor, value = np.asarray(tensor, order="C"), Handle()
+            _call("value_wrap", c.byref(_tensor_over(tensor)), c.byref(value))
+            try:
+                _call("session_set_input", self.handle, index, value)
+            finally:
+                _function("value_destroy")(value)
+        self._inputs[name] = tensor
 
     def _prepare(
         self, inputs: Mapping[str, Array | Value], outputs: Sequence[str]
     ) -> tuple[Any, c.c_size_t]:
         """Sets the inputs, and returns the arguments that choose the outputs."""
         for name, tensor in inputs.items():
-            value = _value(tensor)
-            _call("session_set_input", self.handle, self._find("input", name), value.handle)
-            self._inputs[name] = value
+            self._set_input(name, tensor)
         chosen = [self._find("output", name) for name in outputs]
         return (c.c_size_t * len(chosen))(*chosen), c.c_size_t(len(chosen))
