@@ -1,6 +1,7 @@
 """Races Tenon against ONNX Runtime and OpenVINO, and prints Markdown tables.
 
   suite    the eight suite models (the default)
+  others   common architectures outside the suite
   real     published and pretrained models, with the share of time in reference kernels
   shapes   the time and memory that changing input shapes costs
 
@@ -10,6 +11,7 @@ Exits with status 1 if Tenon fails or gives a wrong answer.
 import argparse
 import importlib.metadata
 import re
+import statistics
 import sys
 from collections import Counter
 from collections.abc import Iterable
@@ -17,14 +19,19 @@ from pathlib import Path
 
 import shapes
 from catalog import COLLECTIONS
-from engines import ENGINES, tenon_session
+from engines import BF16_ENGINES, ENGINES, tenon_session
 from make_models import make
-from race import Result, race, worker_process
+from race import Conditions, Result, race, worker_process
 from testdir import MODEL_FILE, Tensors
 from workload import Workload
 
-COLLECTION_OF_MODE = {"suite": "suite", "real": "models"}
-DEFAULT_ENGINES = {"suite": list(ENGINES), "real": ["tenon", "onnxruntime"], "shapes": ["tenon"]}
+COLLECTION_OF_MODE = {"suite": "suite", "others": "others", "real": "models"}
+DEFAULT_ENGINES = {
+    "suite": list(ENGINES),
+    "others": list(ENGINES),
+    "real": ["tenon", "onnxruntime"],
+    "shapes": ["tenon"],
+}
 
 
 def print_row(cells: Iterable[object]) -> None:
@@ -71,10 +78,19 @@ def format_time(result: Result) -> str:
     return "failed" if result.median_ms is None else f"{result.median_ms:.2f}"
 
 
-def format_speedup(tenon: Result, peer: Result) -> str:
-    if tenon.median_ms is None or peer.median_ms is None:
-        return "-"
-    return f"{peer.median_ms / tenon.median_ms:.2f}x"
+def speedup(tenon: Result, peers: Iterable[Result]) -> float | None:
+    """Against the fastest of the peers that gave the right answer."""
+    times = [peer.median_ms for peer in peers if peer.median_ms is not None]
+    return min(times) / tenon.median_ms if times and tenon.median_ms is not None else None
+
+
+def format_speedup(ratio: float | None) -> str:
+    return "-" if ratio is None else f"{ratio:.2f}x"
+
+
+def geometric_mean(ratios: Iterable[float | None]) -> float | None:
+    known = [ratio for ratio in ratios if ratio is not None]
+    return statistics.geometric_mean(known) if known else None
 
 
 def race_models(arguments: argparse.Namespace) -> bool:
@@ -84,16 +100,30 @@ def race_models(arguments: argparse.Namespace) -> bool:
     engines: list[str] = arguments.engines
     peers = [engine for engine in engines if engine != "tenon" and "tenon" in engines]
     with_share = arguments.mode == "real" and "tenon" in engines
+    rivals = {peer: [peer] for peer in peers}
+    if len(peers) > 1:
+        rivals["the faster"] = peers
     all_right = True
     for threads in arguments.threads:
+        conditions = Conditions(threads, arguments.batch, arguments.precision == "bf16")
         titles = [f"Model (threads: {threads})", *(f"{engine}, ms" for engine in engines)]
-        titles += [f"speed vs {peer}" for peer in peers]
+        titles += [f"speed vs {rival}" for rival in rivals]
         print_header([*titles, "in reference kernels"] if with_share else titles)
+        ratios: list[list[float | None]] = []
         for folder in folders:
-            results = race(folder, engines, threads, arguments.seconds)
+            results = race(folder, engines, conditions, arguments.seconds)
             failures = {name: result.failure for name, result in results.items() if result.failure}
-            row = [folder.name, *map(format_time, results.values())]
-            row += [format_speedup(results["tenon"], results[peer]) for peer in peers]
+            ratios.append(
+                [
+                    speedup(results["tenon"], map(results.__getitem__, names))
+                    for names in rivals.values()
+                ]
+            )
+            row = [
+                folder.name,
+                *map(format_time, results.values()),
+                *map(format_speedup, ratios[-1]),
+            ]
             if "tenon" in failures:
                 all_right = False
             elif with_share:
@@ -102,6 +132,9 @@ def race_models(arguments: argparse.Namespace) -> bool:
             print_row(row)
             for engine, failure in failures.items():
                 print(f"{folder.name} on {engine}: {failure}", file=sys.stderr)
+        if rivals and not with_share:
+            means = [geometric_mean(column) for column in zip(*ratios, strict=True)]
+            print_row(["geometric mean", *[""] * len(engines), *map(format_speedup, means)])
     return all_right
 
 
@@ -132,7 +165,16 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--seconds", type=float, default=2, help="for each model, engine and thread count"
     )
+    parser.add_argument("--batch", type=int, default=1, help="for suite and others")
+    parser.add_argument("--precision", choices=["fp32", "bf16"], default="fp32", help="likewise")
     arguments = parser.parse_args()
+    varies = arguments.batch != 1 or arguments.precision != "fp32"
+    if varies and arguments.mode not in ("suite", "others"):
+        parser.error("only suite and others take --batch and --precision")
+    if arguments.precision == "bf16":
+        arguments.engines = arguments.engines or list(BF16_ENGINES)
+        if not set(arguments.engines) <= BF16_ENGINES.keys():
+            parser.error(f"only {' and '.join(BF16_ENGINES)} compute in bf16")
     if arguments.mode == "shapes" and (arguments.models or arguments.engines):
         parser.error("shapes takes neither --models nor --engines")
     for name in arguments.models or []:

@@ -14,6 +14,26 @@ SUITE = dict.fromkeys(
     "suite",
 )
 
+# Common architectures beside the suite, to show that its gains are general.
+OTHERS = dict.fromkeys(
+    [
+        "densenet121",
+        "convnext_tiny",
+        "mobilenet_v3_large",
+        "regnet_y_800mf",
+        "shufflenet_v2_x1_0",
+        "swin_t",
+        "googlenet",
+        "resnext50_32x4d",
+        "mnasnet1_0",
+        "squeezenet1_1",
+        "distilbert",
+        "albert_base",
+        "electra_small",
+    ],
+    "suite",
+)
+
 PUBLISHED = dict.fromkeys(
     [
         "minilm",
@@ -47,4 +67,4 @@ REAL = PUBLISHED | EXPORTED
 # What else a test or a measurement needs.
 EXTRAS = {"minilm_l6_thin": "suite", "kokoro_given_phase": "published", "photographs": "samples"}
 
-COLLECTIONS = {"suite": SUITE, "models": REAL, "extras": EXTRAS}
+COLLECTIONS = {"suite": SUITE, "others": OTHERS, "models": REAL, "extras": EXTRAS}

@@ -31,7 +31,9 @@ def open_onnxruntime(model: Path, threads: int = 0) -> Runner:
     return lambda inputs: dict(zip(names, session.run(names, inputs), strict=True))
 
 
-def open_openvino(model: Path, threads: int, only_call: Tensors | None) -> Runner:
+def open_openvino(
+    model: Path, threads: int, only_call: Tensors | None, precision: str = "f32"
+) -> Runner:
     """OpenVINO is up to a tenth faster with fixed shapes, so it gets them where it can."""
     import openvino
 
@@ -39,7 +41,7 @@ def open_openvino(model: Path, threads: int, only_call: Tensors | None) -> Runne
         "PERFORMANCE_HINT": "LATENCY",
         "NUM_STREAMS": 1,
         "INFERENCE_NUM_THREADS": threads,
-        "INFERENCE_PRECISION_HINT": "f32",  # it would choose bf16 where the processor has it
+        "INFERENCE_PRECISION_HINT": precision,  # it would choose bf16 wherever it can
     }
     core = openvino.Core()
     graph = core.read_model(model)
@@ -58,4 +60,9 @@ ENGINES: dict[str, Callable[[Path, int, Tensors | None], Runner]] = {
     "tenon": lambda model, threads, _: tenon_session(model, threads),
     "onnxruntime": lambda model, threads, _: open_onnxruntime(model, threads),
     "openvino": open_openvino,
+}
+
+BF16_ENGINES: dict[str, Callable[[Path, int, Tensors | None], Runner]] = {
+    "tenon": lambda model, threads, _: tenon_session(model, threads, {"cpu.precision": "bf16"}).run,
+    "openvino": lambda model, threads, call: open_openvino(model, threads, call, "bf16"),
 }

@@ -9,12 +9,19 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from engines import ENGINES, Runner
-from testdir import MODEL_FILE
-from workload import Workload
+from engines import BF16_ENGINES, ENGINES, Runner
+from testdir import FP32_TOLERANCE, MODEL_FILE
+from workload import Workload, bf16_tolerance
 
 ROUNDS = 5
 SETTLE_S = 0.1  # idle threads of the engine that ran last keep spinning for a while
+
+
+@dataclass(frozen=True)
+class Conditions:
+    threads: int
+    batch: int = 1
+    bf16: bool = False
 
 
 @dataclass
@@ -36,11 +43,12 @@ class _Contestant:
     run: Runner
 
     @classmethod
-    def prepare(cls, engine: str, folder: Path, threads: int) -> None:
+    def prepare(cls, engine: str, folder: Path, conditions: Conditions, tolerance: float) -> None:
         """Loads the model and checks its answer, which also warms it up."""
-        cls.workload = Workload(folder)
+        cls.workload = Workload(folder, conditions.batch, tolerance)
         only_call = None if cls.workload.tokens else cls.workload.data_sets[0].inputs
-        cls.run = ENGINES[engine](folder / MODEL_FILE, threads, only_call)
+        engines = BF16_ENGINES if conditions.bf16 else ENGINES
+        cls.run = engines[engine](folder / MODEL_FILE, conditions.threads, only_call)
         cls.workload.check_data_set(cls.run, 0)
         cls.workload.check_generation(cls.run)
 
@@ -59,13 +67,16 @@ def worker_process() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
-def race(folder: Path, engines: Sequence[str], threads: int, seconds: float) -> dict[str, Result]:
+def race(
+    folder: Path, engines: Sequence[str], conditions: Conditions, seconds: float
+) -> dict[str, Result]:
     """Gives each engine about `seconds` in all, and at least one run in each round."""
     results = {engine: Result() for engine in engines}
+    tolerance = bf16_tolerance(folder) if conditions.bf16 else FP32_TOLERANCE
     with ExitStack() as stack:
         workers = {engine: stack.enter_context(worker_process()) for engine in engines}
         loading = {
-            engine: worker.submit(_Contestant.prepare, engine, folder, threads)
+            engine: worker.submit(_Contestant.prepare, engine, folder, conditions, tolerance)
             for engine, worker in workers.items()
         }
         for engine, loaded in loading.items():

@@ -1,4 +1,4 @@
-"""The benchmark suite: eight architectures with seeded random weights and PyTorch's outputs.
+"""The suite and the other architectures, with seeded random weights and PyTorch's outputs.
 
 Nothing is downloaded. Batch and sequence length stay symbolic. Data set 0 is the one that the
 benchmark times; the others have different shapes.
@@ -14,7 +14,8 @@ import torch
 import torchvision
 import transformers
 
-from testdir import MODEL_FILE, DataSet, write_data_set
+from catalog import OTHERS
+from testdir import MODEL_FILE, DataSet, relative_l2, write_data_set
 
 Inputs = dict[str, torch.Tensor]
 
@@ -75,7 +76,10 @@ def sentences(vocabulary: int, batch: int, tokens: int) -> Inputs:
 
 
 def bert(shapes: list[tuple[int, int]], **sizes: int) -> Subject:
-    config = transformers.BertConfig(**sizes)
+    return text_encoder(transformers.BertConfig(**sizes), shapes)
+
+
+def text_encoder(config: transformers.PretrainedConfig, shapes: list[tuple[int, int]]) -> Subject:
     model = roughen(transformers.AutoModel.from_config(config, attn_implementation="eager"))
     calls = [sentences(config.vocab_size, batch, tokens) for batch, tokens in shapes]
     return Subject(model, calls, {0: "batch", 1: "tokens"})
@@ -129,6 +133,27 @@ ARCHITECTURES: dict[str, Callable[[], Subject]] = {
     ),
     "bert_base": lambda: bert([(1, 128), (2, 31), (1, 77)]),
     "whisper_tiny_encoder": lambda: whisper_encoder(batches=[1, 2]),
+    "distilbert": lambda: text_encoder(transformers.DistilBertConfig(), [(1, 128), (2, 31)]),
+    "albert_base": lambda: text_encoder(
+        transformers.AlbertConfig(hidden_size=768, num_attention_heads=12, intermediate_size=3072),
+        [(1, 128), (2, 31)],
+    ),
+    "electra_small": lambda: text_encoder(transformers.ElectraConfig(), [(1, 128), (2, 31)]),
 }
+for _name in OTHERS.keys() - ARCHITECTURES.keys():
+    ARCHITECTURES[_name] = partial(vision, _name, batches=[1, 2])
+
+
+@torch.no_grad()
+def bf16_error(name: str) -> float:
+    """How far PyTorch's own result moves on data set 0 when its products are in bfloat16."""
+    torch.manual_seed(0)
+    subject = ARCHITECTURES[name]()
+    model = FirstOutput(subject.model).eval()
+    exact = model(*subject.calls[0].values())
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = model(*subject.calls[0].values())
+    return relative_l2(rounded.float().numpy(), exact.numpy())
+
 
 RECIPES = {name: partial(export, build) for name, build in ARCHITECTURES.items()}

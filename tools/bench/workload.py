@@ -7,7 +7,7 @@ import numpy as np
 
 import generation
 from engines import Runner
-from testdir import FP32_TOLERANCE, Tensors, read_data_sets, worst_error
+from testdir import FP32_TOLERANCE, DataSet, Tensors, read_data_sets, worst_error
 
 # A quantised model is judged against its fp32 twin, which has the same inputs.
 FP32_TWINS = {"minilm_quantized": "minilm"}
@@ -24,9 +24,13 @@ class WrongAnswerError(Exception):
 class Workload:
     """A directory's first data set, or a whole generation if its model generates text."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, batch: int = 1, tolerance: float = FP32_TOLERANCE) -> None:
         self.folder = folder
+        self.tolerance = tolerance
         self.data_sets = read_data_sets(folder)
+        if batch > 1:
+            first = self.data_sets[0]
+            self.data_sets[0] = DataSet(_repeat(first.inputs, batch), _repeat(first.outputs, batch))
         tokens = folder / generation.TOKENS_FILE
         self.tokens: list[int] | None = json.loads(tokens.read_text()) if tokens.exists() else None
 
@@ -39,7 +43,7 @@ class Workload:
 
     def check_data_set(self, run: Runner, index: int) -> None:
         actual = run(self.data_sets[index].inputs)
-        expected, tolerance = self.data_sets[index].outputs, FP32_TOLERANCE
+        expected, tolerance = self.data_sets[index].outputs, self.tolerance
         if self.folder.name in ONLY_SHAPES_ARE_STABLE:
             _check_shapes_and_finiteness(actual, expected)
             return
@@ -58,6 +62,20 @@ class Workload:
         tokens = generation.generate(run, self.data_sets[0].inputs)
         if tokens != self.tokens:
             raise WrongAnswerError(f"generated {tokens}, not {self.tokens}")
+
+
+def bf16_tolerance(folder: Path) -> float:
+    """Twice PyTorch's own error, which is kept beside the model once it has been measured."""
+    record = folder / "bf16_error.json"
+    if not record.exists():
+        import suite
+
+        record.write_text(json.dumps(suite.bf16_error(folder.name)))
+    return 2 * float(json.loads(record.read_text()))
+
+
+def _repeat(tensors: Tensors, batch: int) -> Tensors:
+    return {name: np.concatenate([array] * batch) for name, array in tensors.items()}
 
 
 def _check_shapes_and_finiteness(actual: Tensors, expected: Tensors) -> None:
