@@ -20,6 +20,8 @@ class CpuBackend : public plugin::Backend {
          "Threads for one run; 0 is all that the process may use"},
         {"isa", TENON_OPTION_CHOICE, "auto",
          "The instruction set; auto is the best that the processor has", kIsaChoices},
+        {"precision", TENON_OPTION_CHOICE, "fp32",
+         "bf16 rounds the factors of products, on processors with AVX-512 BF16", "fp32|bf16"},
         {"winograd", TENON_OPTION_BOOL, "true",
          "Faster 3x3 convolutions, whose weights take up to four times the memory"},
     };
@@ -28,13 +30,23 @@ class CpuBackend : public plugin::Backend {
   CpuBackend(plugin::Context context, const plugin::Settings& settings)
       : context_(context),
         level_(choose_isa(settings.text("isa"))),
-        machine_{level_.isa, level_.extensions, level2_cache_bytes(), settings.flag("winograd"),
-                 ThreadPool(settings.count("threads"))} {}
+        machine_{level_.isa,
+                 level_.extensions,
+                 level2_cache_bytes(),
+                 settings.flag("winograd"),
+                 settings.text("precision") == "bf16" && level_.extensions.bf16,
+                 ThreadPool(settings.count("threads"))} {
+    if (settings.text("precision") == "bf16" && !machine_.allows_bf16) {
+      context.log(TENON_LOG_WARNING, "cpu.precision is bf16, which the instruction set " +
+                                         std::string(level_.name) + " lacks; computing in fp32");
+    }
+  }
 
   std::vector<plugin::Device> devices() const override {
     const int threads = machine_.pool.size();
     return {{std::string(level_.name) + ", " + std::to_string(threads) +
-             (threads == 1 ? " thread" : " threads")}};
+                 (threads == 1 ? " thread" : " threads"),
+             TENON_DEVICE_CPU, machine_.allows_bf16 ? DType::kBfloat16 : DType::kFloat32}};
   }
 
   Refusal claim(Node node) const override {

@@ -11,6 +11,7 @@ struct Machine {
   Extensions extensions;
   int64_t cache_bytes;  // of one core's level-2 cache
   bool allows_winograd;
+  bool allows_bf16;  // the user has asked for it, and the processor has it
   ThreadPool pool;
 };
 

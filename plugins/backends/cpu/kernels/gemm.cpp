@@ -109,33 +109,14 @@ class Blocking {
     return std::min(tiles * kTileRows, product_.rows);
   }
 
-  static void list_offsets(const RowLayout& layout, int64_t first, int64_t count,
-                           int64_t* offsets) {
-    const auto [lines, pixels] = layout.inner_sizes;
-    const auto [image_stride, line_stride, pixel_stride] = layout.strides;
-    if (lines * pixels == 1) {
-      for (int64_t row = 0; row < count; ++row) {
-        offsets[row] = (first + row) * image_stride;
-      }
-      return;
-    }
-    for (int64_t row = 0, line = first / pixels, pixel = first % pixels; row < count;
-         ++line, pixel = 0) {
-      const int64_t start = line / lines * image_stride + line % lines * line_stride;
-      for (; pixel < pixels && row < count; ++pixel, ++row) {
-        offsets[row] = start + pixel * pixel_stride;
-      }
-    }
-  }
-
   void run_rows(int64_t row_block, int64_t first_panel, int64_t end_panel) const {
     const int64_t first = first_row(row_block);
     int64_t a_offsets[kMaxBlockRows];
     int64_t c_offsets[kMaxBlockRows];
     Block block{
         .rows = first_row(row_block + 1) - first, .a_offsets = a_offsets, .c_offsets = c_offsets};
-    list_offsets(product_.a_rows, product_.first_row + first, block.rows, a_offsets);
-    list_offsets(product_.c_rows, product_.first_row + first, block.rows, c_offsets);
+    product_.a_rows.list_offsets(product_.first_row + first, block.rows, a_offsets);
+    product_.c_rows.list_offsets(product_.first_row + first, block.rows, c_offsets);
 
     for (int64_t index = 0; index < slices_; ++index) {
       const Slice current = slice(index);
@@ -195,6 +176,24 @@ class Blocking {
 };
 
 }  // namespace
+
+void RowLayout::list_offsets(int64_t first, int64_t count, int64_t* offsets) const {
+  const auto [lines, pixels] = inner_sizes;
+  const auto [image_stride, line_stride, pixel_stride] = strides;
+  if (lines * pixels == 1) {
+    for (int64_t row = 0; row < count; ++row) {
+      offsets[row] = (first + row) * image_stride;
+    }
+    return;
+  }
+  for (int64_t row = 0, line = first / pixels, pixel = first % pixels; row < count;
+       ++line, pixel = 0) {
+    const int64_t start = line / lines * image_stride + line % lines * line_stride;
+    for (; pixel < pixels && row < count; ++pixel, ++row) {
+      offsets[row] = start + pixel * pixel_stride;
+    }
+  }
+}
 
 int64_t packed_size(Isa isa, int64_t rows, int64_t columns) {
   return rows * round_up(columns, block_kernels(isa).lanes);

@@ -39,6 +39,8 @@ struct RowLayout {
   RowLayout(int64_t stride = 0) : strides{stride, 0, 0} {}
   RowLayout(std::array<int64_t, 2> sizes, std::array<int64_t, 3> steps)
       : inner_sizes(sizes), strides(steps) {}
+
+  void list_offsets(int64_t first, int64_t count, int64_t* offsets) const;
 };
 
 struct Product {

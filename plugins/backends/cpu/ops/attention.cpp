@@ -6,12 +6,12 @@
 #include <limits>
 
 #include "cpu/engine/binder.hpp"
-#include "cpu/kernels/gemm.hpp"
+#include "cpu/ops/multiplier.hpp"
 
 namespace tenon::cpu {
 namespace {
 
-constexpr int64_t kQueryBlock = 48;
+constexpr int64_t kMaxQueryBlock = 64;
 constexpr int64_t kKeyBlock = 8 * kWidestPanel;
 constexpr int64_t kFewQueries = 4;  // up to which keys and values are not packed
 
@@ -37,13 +37,19 @@ class AttentionStep {
         features_(operands.key.dims[3]),
         outputs_(operands.value.dims[3]),
         packs_(queries_ > kFewQueries),
+        factors_(packs_ && choose_factors(machine_, features_, outputs_) == Factors::kBfloat16
+                     ? choose_factors(machine_, keys_, outputs_)
+                     : Factors::kFloat32),
+        // Whole register tiles of either precision.
+        query_block_(factors_ == Factors::kBfloat16 ? kMaxQueryBlock : 48),
+        multiplier_(binder, factors_, query_block_, std::max(features_, kKeyBlock)),
         // Rows whose distance is a power of two would compete for the same cache sets.
         score_stride_(round_up(std::min(keys_, kKeyBlock), 32) + 16) {
     const auto floats = [&binder](int64_t count) { return binder.workspace(count * kFloatBytes); };
-    packed_keys_ = floats(packs_ ? packed_size(machine_.isa, features_, keys_) : 0);
-    packed_values_ = floats(packs_ ? packed_size(machine_.isa, keys_, outputs_) : 0);
-    scores_ = floats(kQueryBlock * score_stride_);
-    totals_ = floats(kQueryBlock * outputs_);
+    packed_keys_ = floats(packs_ ? packed_size(machine_, factors_, features_, keys_) : 0);
+    packed_values_ = floats(packs_ ? packed_size(machine_, factors_, keys_, outputs_) : 0);
+    scores_ = floats(query_block_ * score_stride_);
+    totals_ = floats(query_block_ * outputs_);
     biases_ = floats(kKeyBlock);
   }
 
@@ -57,7 +63,7 @@ class AttentionStep {
     const int64_t all_heads = operands_.query.dims[0] * heads;
     // Whole heads where they share out evenly, since each thread packs the keys that it uses.
     const int threads = machine_.pool.size();
-    const int64_t blocks = ceil_div(queries_, kQueryBlock);
+    const int64_t blocks = ceil_div(queries_, query_block_);
     const int64_t cuts = all_heads % threads == 0 || all_heads > 8 * threads
                              ? 1
                              : std::min<int64_t>(blocks, threads);
@@ -72,7 +78,8 @@ class AttentionStep {
           pack(view);
         }
         for (int64_t block = task % cuts; block < blocks; block += cuts) {
-          attend(view, block * kQueryBlock, std::min(kQueryBlock, queries_ - block * kQueryBlock));
+          attend(view, block * query_block_,
+                 std::min(query_block_, queries_ - block * query_block_));
         }
       }
     });
@@ -96,10 +103,10 @@ class AttentionStep {
 
   int64_t block_size(int64_t first) const { return std::min(kKeyBlock, keys_ - first); }
   float* key_block(const Head& head, int64_t first) const {
-    return head.memory(packed_keys_) + first * features_;
+    return head.memory(packed_keys_) + packed_size(machine_, factors_, features_, first);
   }
   float* value_block(const Head& head, int64_t first) const {
-    return head.memory(packed_values_) + packed_size(machine_.isa, first, outputs_);
+    return head.memory(packed_values_) + packed_size(machine_, factors_, first, outputs_);
   }
 
   void pack(const Head& head) const {
@@ -107,14 +114,14 @@ class AttentionStep {
     const Tensor& value = operands_.value;
     for (int64_t first = 0; first < keys_; first += kKeyBlock) {
       const int64_t count = block_size(first);
-      pack_matrix(machine_.isa,
-                  {head.token(key, head.shared_index, first), features_, count, key.strides[3],
-                   key.strides[2]},
-                  key_block(head, first));
-      pack_matrix(machine_.isa,
-                  {head.token(value, head.shared_index, first), count, outputs_, value.strides[2],
-                   value.strides[3]},
-                  value_block(head, first));
+      pack_matrix_here(machine_, factors_,
+                       {head.token(key, head.shared_index, first), features_, count, key.strides[3],
+                        key.strides[2]},
+                       key_block(head, first));
+      pack_matrix_here(machine_, factors_,
+                       {head.token(value, head.shared_index, first), count, outputs_,
+                        value.strides[2], value.strides[3]},
+                       value_block(head, first));
     }
   }
 
@@ -142,14 +149,15 @@ class AttentionStep {
     const Tensor& query = operands_.query;
     float* scores = head.memory(scores_);
     if (packs_) {
-      multiply_here(machine_, {.rows = rows,
-                               .columns = count,
-                               .depth = features_,
-                               .a = head.token(query, head.index, first_query),
-                               .a_rows = query.strides[2],
-                               .b = key_block(head, first),
-                               .output = {scores},
-                               .c_rows = score_stride_});
+      multiplier_.here(head.frame, head.worker,
+                       {.rows = rows,
+                        .columns = count,
+                        .depth = features_,
+                        .a = head.token(query, head.index, first_query),
+                        .a_rows = query.strides[2],
+                        .b = key_block(head, first),
+                        .output = {scores},
+                        .c_rows = score_stride_});
       return;
     }
     for (int64_t row = 0; row < rows; ++row) {
@@ -163,15 +171,16 @@ class AttentionStep {
     const float* weights = head.memory(scores_);
     float* totals = head.memory(totals_);
     if (packs_) {
-      multiply_here(machine_, {.rows = rows,
-                               .columns = outputs_,
-                               .depth = count,
-                               .a = weights,
-                               .a_rows = score_stride_,
-                               .b = value_block(head, first),
-                               .unused_depth = block_size(first) - count,
-                               .output = {.data = totals, .addend = totals},
-                               .c_rows = outputs_});
+      multiplier_.here(head.frame, head.worker,
+                       {.rows = rows,
+                        .columns = outputs_,
+                        .depth = count,
+                        .a = weights,
+                        .a_rows = score_stride_,
+                        .b = value_block(head, first),
+                        .unused_depth = block_size(first) - count,
+                        .output = {.data = totals, .addend = totals},
+                        .c_rows = outputs_});
       return;
     }
     for (int64_t row = 0; row < rows; ++row) {
@@ -184,7 +193,7 @@ class AttentionStep {
   void attend(const Head& head, int64_t first_query, int64_t rows) const {
     float* scores = head.memory(scores_);
     float* totals = head.memory(totals_);
-    RunningSoftmax softmax[kQueryBlock];
+    RunningSoftmax softmax[kMaxQueryBlock];
     std::fill_n(softmax, rows, RunningSoftmax{std::numeric_limits<float>::lowest(), 0});
     std::fill_n(totals, rows * outputs_, 0.0F);
 
@@ -219,6 +228,9 @@ class AttentionStep {
   int64_t features_;
   int64_t outputs_;
   bool packs_;
+  Factors factors_;
+  int64_t query_block_;
+  Multiplier multiplier_;
   int64_t score_stride_;
   Workspace packed_keys_;
   Workspace packed_values_;

@@ -50,7 +50,9 @@ class ConvolutionLayer {
   Node node() const { return node_; }
   Operand output() const { return epilogue_.output(); }
   bool can_feed_a_chain() const {
-    return algorithm_ == &kDirectConvolution && groups_ == 1 && !epilogue_.has_addend();
+    const bool is_direct =
+        algorithm_ == &kDirectConvolution || algorithm_ == &kDirectBf16Convolution;
+    return is_direct && groups_ == 1 && !epilogue_.has_addend();
   }
 
   void operator()(Binder& binder) const {
@@ -68,7 +70,7 @@ class ConvolutionLayer {
         groups_,
         as_image(reads_memory ? binder.input(node_.input(0))
                               : Tensor::dense(DType::kFloat32, input, order, {})),
-        packed_ != nullptr ? PackedWeights{packed_} : pack_at_run(binder),
+        packed_ != nullptr ? PackedWeights{packed_, {}, algorithm_->factors} : pack_at_run(binder),
         writes_memory ? epilogue_.bind(binder, order)
                       : epilogue_.bind_without_memory(binder, order),
     };
@@ -104,13 +106,21 @@ class ConvolutionLayer {
 
   const ConvolutionAlgorithm& choose_for_constants(const Machine& machine,
                                                    const Filter& filter) const {
-    const ConvolutionAlgorithm* winograd = nullptr;
-    if (machine.allows_winograd && !transposed_) {
+    const ConvolutionAlgorithm& plain = choose(filter);
+    const bool rounds = &plain == &kDirectConvolution &&
+                        choose_factors(machine, filter.window.taps() * filter.group_inputs,
+                                       filter.group_outputs) == Factors::kBfloat16;
+    // Winograd's method needs float32. It saves more than AVX-512 BF16 does, but less than AMX.
+    if (machine.allows_winograd && !transposed_ && !(rounds && machine.extensions.amx)) {
       constexpr int64_t kCommonSide = 32;
-      winograd = choose_winograd(machine.isa, filter, expected_size(0, 1),
-                                 expected_size(2, kCommonSide), expected_size(3, kCommonSide));
+      const ConvolutionAlgorithm* winograd =
+          choose_winograd(machine.isa, filter, expected_size(0, 1), expected_size(2, kCommonSide),
+                          expected_size(3, kCommonSide));
+      if (winograd != nullptr) {
+        return *winograd;
+      }
     }
-    return winograd != nullptr ? *winograd : choose(filter);
+    return rounds ? kDirectBf16Convolution : plain;
   }
 
   int64_t expected_size(size_t axis, int64_t otherwise) const {

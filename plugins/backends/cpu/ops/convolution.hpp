@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "cpu/kernels/gemm.hpp"
 #include "cpu/ops/epilogue.hpp"
+#include "cpu/ops/multiplier.hpp"
 #include "cpu/ops/window.hpp"
 
 namespace tenon::cpu {
@@ -14,6 +14,7 @@ namespace tenon::cpu {
 struct PackedWeights {
   const float* constant = nullptr;
   Address variable;
+  Factors factors = Factors::kFloat32;
 
   const float* at(const Frame& frame) const { return variable ? frame.data(variable) : constant; }
 };
@@ -49,10 +50,13 @@ struct ConvolutionAlgorithm {
   int64_t (*packed_size)(Isa isa, const Filter& filter);
   void (*pack)(const Machine& machine, const Filter& filter, const float* weights, float* to);
   void (*bind)(Binder& binder, const Convolution& convolution);
+  Factors factors = Factors::kFloat32;
 };
 
 /// As a matrix product whose rows are read in place from the padded input.
 extern const ConvolutionAlgorithm kDirectConvolution;
+/// The same in bfloat16. Its `pack` allocates, so it serves constant weights only.
+extern const ConvolutionAlgorithm kDirectBf16Convolution;
 /// As one such product for each phase of the stride.
 extern const ConvolutionAlgorithm kTransposedConvolution;
 /// For one input and one output channel in each group.

@@ -89,8 +89,7 @@ void bind_depthwise(Binder& binder, const Convolution& convolution) {
 class ChainStep {
  public:
   ChainStep(Binder& binder, const DepthwiseChain& chain)
-      : machine_(binder.machine()),
-        y_(chain.depthwise.window.y),
+      : y_(chain.depthwise.window.y),
         kept_rows_(y_.input),
         images_(chain.depthwise.images()),
         input_line_(chain.depthwise.window.x.input * chain.depthwise.groups),
@@ -98,14 +97,19 @@ class ChainStep {
         rows_(binder.isa(), chain.depthwise),
         output_(chain.depthwise.finish.output.address) {
     if (chain.before) {
-      before_ = {*chain.before, direct_product(binder, *chain.before)};
+      DirectProduct product = direct_product(binder, *chain.before);
+      const Multiplier multiplier(binder, chain.before->weights.factors,
+                                  chain.before->window.x.output, product.shape.depth);
+      before_ = {*chain.before, std::move(product), multiplier};
       kept_rows_ = std::min(y_.extent(), y_.input);
       ring_ = binder.workspace(kept_rows_ * input_line_ * kFloatBytes);
     } else {
       input_ = binder.arranged(chain.depthwise.input, channels_last_order(4)).address;
     }
     if (chain.after) {
-      after_ = chain.after;
+      after_ = {*chain.after,
+                Multiplier(binder, chain.after->weights.factors, chain.after->window.x.output,
+                           chain.after->input_channels())};
       line_ = binder.workspace(output_line_ * kFloatBytes);
     }
   }
@@ -125,6 +129,11 @@ class ChainStep {
   struct Producer {
     Convolution convolution;
     DirectProduct product;
+    Multiplier multiplier;
+  };
+  struct Consumer {
+    Convolution convolution;
+    Multiplier multiplier;
   };
 
   void run_lines(const Frame& frame, int worker, int64_t begin, int64_t end) const {
@@ -136,7 +145,7 @@ class ChainStep {
       if (before_) {
         produced = std::max(row == 0 ? 0 : produced, y_.start(row));
         for (; produced < std::min(y_.start(row) + y_.extent(), y_.input); ++produced) {
-          produce(frame, image, produced, ring + produced % kept_rows_ * input_line_);
+          produce(frame, worker, image, produced, ring + produced % kept_rows_ * input_line_);
         }
       }
       const float* source = before_ ? ring : frame.data(input_) + image * y_.input * input_line_;
@@ -146,12 +155,12 @@ class ChainStep {
         rows_.compute(frame, source, kept_rows_, row, segment, target);
       }
       if (after_) {
-        consume(frame, line, target);
+        consume(frame, worker, line, target);
       }
     }
   }
 
-  void produce(const Frame& frame, int64_t image, int64_t row, float* to) const {
+  void produce(const Frame& frame, int worker, int64_t image, int64_t row, float* to) const {
     Product product = before_->product.shape;
     const auto [image_stride, row_stride, pixel_stride] = product.a_rows.strides;
     product.rows = before_->convolution.window.x.output;
@@ -161,24 +170,25 @@ class ChainStep {
     product.b = before_->convolution.weights.at(frame);
     product.output = before_->convolution.finish.at(frame);
     product.output.data = to;
-    multiply_here(machine_, product);
+    before_->multiplier.here(frame, worker, product);
   }
 
-  void consume(const Frame& frame, int64_t line, const float* from) const {
-    const int64_t pixels = after_->window.x.output;
-    const int64_t inputs = after_->input_channels();
-    const int64_t outputs = after_->output_channels();
-    multiply_here(machine_, {.rows = pixels,
-                             .columns = outputs,
-                             .depth = inputs,
-                             .a = from,
-                             .a_rows = inputs,
-                             .b = after_->weights.at(frame),
-                             .output = after_->finish.at(frame).moved(line * pixels * outputs, 0),
-                             .c_rows = outputs});
+  void consume(const Frame& frame, int worker, int64_t line, const float* from) const {
+    const auto& [convolution, multiplier] = *after_;
+    const int64_t pixels = convolution.window.x.output;
+    const int64_t inputs = convolution.input_channels();
+    const int64_t outputs = convolution.output_channels();
+    multiplier.here(frame, worker,
+                    {.rows = pixels,
+                     .columns = outputs,
+                     .depth = inputs,
+                     .a = from,
+                     .a_rows = inputs,
+                     .b = convolution.weights.at(frame),
+                     .output = convolution.finish.at(frame).moved(line * pixels * outputs, 0),
+                     .c_rows = outputs});
   }
 
-  const Machine& machine_;
   WindowAxis y_;
   int64_t kept_rows_;
   int64_t images_;
@@ -186,7 +196,7 @@ class ChainStep {
   int64_t output_line_;
   DepthwiseRows rows_;
   std::optional<Producer> before_;
-  std::optional<Convolution> after_;
+  std::optional<Consumer> after_;
   Address input_;
   Address output_;
   Workspace ring_;

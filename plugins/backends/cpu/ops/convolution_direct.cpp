@@ -4,7 +4,8 @@
 #include <numeric>
 #include <vector>
 
-#include "cpu/kernels/gemm.hpp"
+#include "cpu/kernels/bf16_gemm.hpp"
+#include "cpu/kernels/transpose.hpp"
 #include "cpu/ops/convolution.hpp"
 
 namespace tenon::cpu {
@@ -55,7 +56,9 @@ void add_products(Binder& binder, const char* name, const Convolution& convoluti
   const Product shape = direct.shape;
   const int64_t groups = convolution.groups;
   const int64_t group_inputs = convolution.input_channels() / groups;
-  const int64_t group_weights = packed_size(machine.isa, shape.depth, shape.columns);
+  const Factors factors = convolution.weights.factors;
+  const int64_t group_weights = packed_size(machine, factors, shape.depth, shape.columns);
+  const Multiplier multiplier(binder, factors, shape.rows, shape.depth);
   // Many groups each use a sliver of every pixel, so all take their turn at one cached band of
   // them.
   const bool splits_each = groups < 2 * machine.pool.size();
@@ -65,10 +68,10 @@ void add_products(Binder& binder, const char* name, const Convolution& convoluti
       std::max<int64_t>(machine.cache_bytes / 4 / std::max<int64_t>(pixel_bytes, 1), 48);
   const int64_t bands = splits_each ? 1 : std::max<int64_t>(shape.rows / band_rows, 1);
 
-  const auto run = [=, &machine, finish = convolution.finish, weights = convolution.weights,
+  const auto run = [=, finish = convolution.finish, weights = convolution.weights,
                     direct = std::move(direct)](const Frame& frame) {
     frame.parallel(bands * groups, splits_each ? 0 : shape.cost() / bands,
-                   [&](int64_t begin, int64_t end, int /*worker*/) {
+                   [&](int64_t begin, int64_t end, int worker) {
                      Product product = shape;
                      product.a_pieces = direct.pieces;
                      for (int64_t task = begin; task < end; ++task) {
@@ -80,7 +83,11 @@ void add_products(Binder& binder, const char* name, const Convolution& convoluti
                        product.b = weights.at(frame) + weight_offset + group * group_weights;
                        product.output =
                            finish.at(frame).moved(output_offset, group * shape.columns);
-                       (splits_each ? multiply : multiply_here)(machine, product);
+                       if (splits_each) {
+                         multiplier.on_all_threads(frame, product);
+                       } else {
+                         multiplier.here(frame, worker, product);
+                       }
                      }
                    });
   };
@@ -113,6 +120,28 @@ void pack_direct(const Machine& machine, const Filter& filter, const float* weig
                                       to + group * direct_group_size(machine.isa, filter));
                           }
                         });
+}
+
+int64_t direct_bf16_size(Isa /*isa*/, const Filter& filter) {
+  return filter.groups *
+         packed_bf16_size(filter.window.taps() * filter.group_inputs, filter.group_outputs);
+}
+
+void pack_direct_bf16(const Machine& machine, const Filter& filter, const float* weights,
+                      float* to) {
+  const int64_t taps = filter.window.taps();
+  const int64_t inputs = filter.group_inputs;
+  const int64_t outputs = filter.group_outputs;
+  const int64_t depth = taps * inputs;
+  std::vector<float> by_taps(taps > 1 ? outputs * depth : 0);
+  for (int64_t group = 0; group < filter.groups; ++group, weights += outputs * depth) {
+    for (int64_t output = 0; output < outputs && taps > 1; ++output) {
+      transpose_kernel(machine.isa)(weights + output * depth, taps, inputs, taps,
+                                    by_taps.data() + output * depth, inputs);
+    }
+    pack_bf16_in_parallel(machine, {taps > 1 ? by_taps.data() : weights, depth, outputs, 1, depth},
+                          to + group * packed_bf16_size(depth, outputs));
+  }
 }
 
 Margins direct_margins(const WindowAxis& axis) {
@@ -332,6 +361,8 @@ DirectProduct direct_product(Binder& binder, const Convolution& convolution) {
 
 const ConvolutionAlgorithm kDirectConvolution{"direct", true, direct_size, pack_direct,
                                               bind_direct};
+const ConvolutionAlgorithm kDirectBf16Convolution{
+    "direct bf16", true, direct_bf16_size, pack_direct_bf16, bind_direct, Factors::kBfloat16};
 const ConvolutionAlgorithm kTransposedConvolution{"transposed", true, direct_size, pack_transposed,
                                                   bind_transposed};
 

@@ -1,7 +1,7 @@
 // MatMul and Gemm.
-#include "cpu/kernels/gemm.hpp"
 #include "cpu/ops/encoded_weights.hpp"
 #include "cpu/ops/epilogue.hpp"
+#include "cpu/ops/multiplier.hpp"
 
 namespace tenon::cpu {
 namespace {
@@ -38,11 +38,13 @@ class MatrixKernel {
       if (transposes_b) {
         weights = {nullptr, b_.dim(1), b_.dim(0), 1, b_.dim(1)};
       }
+      const Machine& machine = compiler.machine();
+      factors_ = choose_factors(machine, weights.rows, weights.columns);
       packed_ = compiler.pack(b_, transposes_b ? "transposed panels" : "panels",
-                              packed_size(compiler.isa(), weights.rows, weights.columns),
+                              packed_size(machine, factors_, weights.rows, weights.columns),
                               [&](const TensorView& constant, float* to) {
                                 weights.data = constant.elements<float>().data();
-                                pack_matrix(compiler.machine(), weights, to);
+                                pack_matrix(machine, factors_, weights, to);
                               });
     }
   }
@@ -70,7 +72,6 @@ class MatrixKernel {
 
     const int64_t depth = a.dims[-1];
     const int64_t columns = binder.dims(result_)[-1];
-    const Machine& machine = binder.machine();
     const Address packed_now = packed_ == nullptr && !encoded_ ? pack_at_run(binder) : Address{};
     const Finish finish = epilogue_.bind(binder, order);
     const Product shape{.rows = a.dims.product(0, a.rank() - 1),
@@ -83,14 +84,15 @@ class MatrixKernel {
       bind_encoded_product(binder, shape, a.address, *encoded_, finish);
       return;
     }
-    binder.step("gemm", shape.flops(), [=, &machine, a = a.address](const Frame& frame) {
+    const Multiplier multiplier(binder, factors_, shape.rows, depth);
+    binder.step("gemm", shape.flops(), [=, a = a.address](const Frame& frame) {
       Product product = shape;
       product.output = finish.at(frame);
       product.a = frame.data(a);
       if (packed_now) {
         product.b = frame.data(packed_now);
       }
-      multiply(machine, product);
+      multiplier.on_all_threads(frame, product);
     });
   }
 
@@ -131,8 +133,11 @@ class MatrixKernel {
 
     const Machine& machine = binder.machine();
     const int64_t count = result.product(0, batch_axes);
+    const bool has_lines = b.strides[-1] == 1 || b.strides[-2] == 1;
+    const Factors factors = has_lines ? choose_factors(machine, depth, columns) : Factors::kFloat32;
+    const Multiplier multiplier(binder, factors, rows, depth);
     const Workspace panels =
-        binder.workspace(packed_size(machine.isa, depth, columns) * a.element_bytes());
+        binder.workspace(packed_size(machine, factors, depth, columns) * a.element_bytes());
     const Finish finish = epilogue_.bind(binder, plain_order(result.size()));
     const Product shape{.rows = rows,
                         .columns = columns,
@@ -146,13 +151,17 @@ class MatrixKernel {
         for (int64_t index = begin; index < end; ++index) {
           const int64_t b_offset = matrix_offset(b, index);
           if (index == begin || b_offset != matrix_offset(b, index - 1)) {
-            pack_matrix(machine.isa, last_two_axes(b, frame.data(b) + b_offset), packed);
+            pack_matrix_here(machine, factors, last_two_axes(b, frame.data(b) + b_offset), packed);
           }
           Product product = shape;
           product.output = finish.at(frame).moved(index * rows * columns, 0);
           product.a = frame.data(a) + matrix_offset(a, index);
           product.b = packed;
-          (splits_each ? multiply : multiply_here)(machine, product);
+          if (splits_each) {
+            multiplier.on_all_threads(frame, product);
+          } else {
+            multiplier.here(frame, worker, product);
+          }
         }
       };
       frame.parallel(count, splits_each ? 0 : shape.cost(), run);
@@ -165,6 +174,7 @@ class MatrixKernel {
   bool transposes_a_;
   bool transposes_b_;
   Epilogue epilogue_;
+  Factors factors_ = Factors::kFloat32;
   const float* packed_ = nullptr;
   std::optional<EncodedMatrix> encoded_;
 };
