@@ -8,6 +8,7 @@
 #include "core/platform/paths.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/runtime/runtime.hpp"
+#include "tenon/plugin/url.hpp"
 
 namespace tenon {
 namespace {
@@ -96,10 +97,11 @@ std::string Fetcher::locate(const std::string& model, const std::string& name) c
 
 File Fetcher::open(const std::string& location, uint64_t byte_count, const char* version) {
   std::optional<File> file = read({location, false, byte_count, version});
-  require(file.has_value(), "cannot read '{}': there is no such file", location);
+  require(file.has_value(), "cannot read '{}': there is no such file",
+          plugin::without_secrets(location));
   require(byte_count == 0 || file->bytes.size() == byte_count,
           "'{}' has {} bytes, but should have {}: it is cut short, or belongs to another model",
-          location, file->bytes.size(), byte_count);
+          plugin::without_secrets(location), file->bytes.size(), byte_count);
   return std::move(*file);
 }
 
@@ -118,7 +120,8 @@ std::optional<File> Fetcher::read(const Wanted& wanted) {
       return download(wanted, address);
     }
   } catch (const Error& error) {
-    fail(error.code(), "cannot read '{}': {}", wanted.location, error.what());
+    fail(error.code(), "cannot read '{}': {}", plugin::without_secrets(wanted.location),
+         error.what());
   }
   if (wanted.optional && (!path_exists(address) || is_folder(address))) {
     return std::nullopt;

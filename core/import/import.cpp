@@ -6,6 +6,7 @@
 #include "core/import/model_file.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/runtime/runtime.hpp"
+#include "tenon/plugin/url.hpp"
 
 namespace tenon {
 namespace {
@@ -35,7 +36,8 @@ std::unique_ptr<Graph> import_file(Runtime& runtime, Fetcher& fetcher, const Imp
                                    const Config& config) {
   const bool is_model = request.value_kind == Kind::kNone;
   const ModelFile model = open_requested(runtime, fetcher, request);
-  const std::string name = model.location.empty() ? "the model in memory" : model.location;
+  const std::string name =
+      model.location.empty() ? "the model in memory" : plugin::without_secrets(model.location);
   const std::string file_name = file_name_of(model.location);
   tenon_source source(fetcher, model.location, model.file);
   ImportState state{runtime, source};

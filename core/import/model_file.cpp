@@ -7,6 +7,7 @@
 #include "core/platform/paths.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/runtime/text.hpp"
+#include "tenon/plugin/url.hpp"
 
 namespace tenon {
 namespace {
@@ -94,8 +95,9 @@ ModelFile search_for_model(Registry& registry, Fetcher& fetcher, const std::stri
       }
     }
   }
-  require(doubtful.has_value(), "{}: there is no model there; these were tried: {}", location,
-          join(candidates, ", "));
+  std::transform(candidates.begin(), candidates.end(), candidates.begin(), plugin::without_secrets);
+  require(doubtful.has_value(), "{}: there is no model there; these were tried: {}",
+          plugin::without_secrets(location), join(candidates, ", "));
   return std::move(*doubtful);
 }
 
