@@ -17,7 +17,7 @@ build_packages=(
   g++ cmake ninja-build pkgconf ccache catch2 libboost1.81-dev libcli11-dev libfmt-dev libhwy-dev
   libjpeg62-turbo-dev libpng-dev libprotozero-dev libxxhash-dev zlib1g-dev
   glslang-dev libshaderc-dev libvulkan-dev spirv-tools
-  libegl-dev libgl-dev libspirv-cross-c-shared-dev
+  libcurl4-openssl-dev libegl-dev libgl-dev libspirv-cross-c-shared-dev
 )
 
 install_packages() {
@@ -63,7 +63,7 @@ set_up() {
       test)
         set_up build
         install_packages mesa-vulkan-drivers vulkan-validationlayers libegl-mesa0 libgl1-mesa-dri \
-          libglx-mesa0 xvfb
+          libglx-mesa0 openssl xvfb
         install_packages clang-16 libboost-context1.81-dev # to run Metal's kernels on the CPU
         install_requirements venv-test requirements-test.txt
         install_requirements venv-test requirements-openvino.txt --no-deps

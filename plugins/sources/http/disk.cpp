@@ -1,0 +1,230 @@
+#include "disk.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#ifdef _WIN32
+#include <io.h>
+#include <windows.h>
+#else
+#include <sys/file.h>
+#include <unistd.h>
+#endif
+
+#include <boost/uuid/name_generator_sha1.hpp>
+#include <boost/uuid/random_generator.hpp>
+#include <boost/uuid/uuid_io.hpp>
+#include <cerrno>
+
+namespace tenon::http {
+namespace {
+
+constexpr std::string_view kScratchPrefix = "tenon-download-";
+
+std::error_code last_system_error() {
+  return {errno, std::generic_category()};
+}
+
+#ifdef _WIN32
+
+int open_lock_file(const fs::path& path) {
+  return ::_wopen(path.c_str(), _O_RDWR | _O_CREAT | _O_NOINHERIT, _S_IREAD | _S_IWRITE);
+}
+
+bool lock_descriptor(int descriptor, bool exclusive) {
+  // These locks bar reading and writing, so this one covers a byte far past the end.
+  OVERLAPPED place{};
+  place.OffsetHigh = 1;
+  const DWORD flags = exclusive ? LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY : 0;
+  return ::LockFileEx(reinterpret_cast<HANDLE>(::_get_osfhandle(descriptor)), flags, 0, 1, 0,
+                      &place) != 0;
+}
+
+bool is_still_at(int /*descriptor*/, const fs::path& /*path*/) {
+  return true;  // an open file cannot be removed
+}
+
+std::error_code sync_path(const fs::path& path) {
+  if (type_of(path) == fs::file_type::directory) {
+    return {};
+  }
+  const int descriptor = ::_wopen(path.c_str(), _O_WRONLY | _O_NOINHERIT);
+  if (descriptor < 0) {
+    return last_system_error();
+  }
+  const std::error_code error =
+      ::_commit(descriptor) == 0 ? std::error_code() : last_system_error();
+  ::close(descriptor);
+  return error;
+}
+
+#else
+
+int open_lock_file(const fs::path& path) {
+  return ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+}
+
+bool lock_descriptor(int descriptor, bool exclusive) {
+  while (::flock(descriptor, exclusive ? LOCK_EX | LOCK_NB : LOCK_SH) != 0) {
+    if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool is_still_at(int descriptor, const fs::path& path) {
+  struct stat held {};
+  struct stat named {};
+  return ::fstat(descriptor, &held) == 0 && ::stat(path.c_str(), &named) == 0 &&
+         held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
+std::error_code sync_path(const fs::path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) {
+    return last_system_error();
+  }
+  // Some file systems cannot do it for a folder.
+  const bool done = ::fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP;
+  const std::error_code error = done ? std::error_code() : last_system_error();
+  ::close(descriptor);
+  return error;
+}
+
+#endif
+
+/// Removes what killed processes have left. A young folder may be just about to get its lock.
+void remove_abandoned_scratch(const fs::path& parent) {
+  for (const fs::path& folder : children_of(parent)) {
+    const std::string name = text_of(folder.filename());
+    if (name.starts_with(kScratchPrefix) && is_id(name.substr(kScratchPrefix.size())) &&
+        type_of(folder) == fs::file_type::directory && age_of(folder) > std::chrono::minutes(1) &&
+        FileLock::try_exclusive(folder / "lock") != nullptr) {
+      remove_if_possible(folder);
+    }
+  }
+}
+
+}  // namespace
+
+WriteError::WriteError(const fs::path& path, const std::error_code& cause)
+    : Error(TENON_ERROR_UNAVAILABLE,
+            fmt::format("cannot write '{}': {}", text_of(path), cause.message())) {}
+
+void require_written(const fs::path& path, const std::error_code& error) {
+  if (error) {
+    throw WriteError(path, error);
+  }
+}
+
+void require_written(const fs::path& path, const std::ios& stream) {
+  if (stream.fail()) {
+    throw WriteError(path, last_system_error());
+  }
+}
+
+fs::path path_from(std::string_view text) {
+  return std::u8string(text.begin(), text.end());
+}
+
+std::string text_of(const fs::path& path) {
+  const std::u8string text = path.u8string();
+  return {text.begin(), text.end()};
+}
+
+std::string id_of(std::string_view text) {
+  // A cryptographic hash, so that nobody can make up a URL with the id of another.
+  const boost::uuids::name_generator_sha1 generator(boost::uuids::ns::url());
+  return to_string(generator(text.data(), text.size()));
+}
+
+std::string random_id() {
+  return to_string(boost::uuids::random_generator()());
+}
+
+bool is_id(std::string_view text) {
+  return text.size() == 36 && text[8] == '-' &&
+         text.find_first_not_of("0123456789abcdef-") == std::string_view::npos;
+}
+
+std::vector<fs::path> children_of(const fs::path& folder) {
+  std::vector<fs::path> children;
+  std::error_code error;
+  for (fs::directory_iterator child(folder, error); !error && child != fs::end(child);
+       child.increment(error)) {
+    children.push_back(child->path());
+  }
+  return children;
+}
+
+fs::file_type type_of(const fs::path& path) {
+  std::error_code ignored;
+  return fs::symlink_status(path, ignored).type();
+}
+
+uint64_t size_of(const fs::path& file) {
+  std::error_code error;
+  const uint64_t size = type_of(file) == fs::file_type::regular ? fs::file_size(file, error) : 0;
+  return error ? 0 : size;
+}
+
+fs::file_time_type::duration age_of(const fs::path& path) {
+  std::error_code error;
+  const fs::file_time_type written = fs::last_write_time(path, error);
+  return error ? fs::file_time_type::duration::zero() : fs::file_time_type::clock::now() - written;
+}
+
+void remove_if_possible(const fs::path& path) {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
+}
+
+void sync_to_disk(const fs::path& path) {
+  require_written(path, sync_path(path));
+}
+
+std::unique_ptr<FileLock> FileLock::share(const fs::path& path) {
+  return acquire(path, false);
+}
+
+std::unique_ptr<FileLock> FileLock::try_exclusive(const fs::path& path) {
+  return acquire(path, true);
+}
+
+std::unique_ptr<FileLock> FileLock::acquire(const fs::path& path, bool exclusive) {
+  const int descriptor = open_lock_file(path);
+  if (descriptor < 0) {
+    return nullptr;
+  }
+  auto lock = std::make_unique<FileLock>(descriptor);
+  // A lock on a file that its last holder has removed would keep nobody out.
+  if (!lock_descriptor(descriptor, exclusive) || !is_still_at(descriptor, path)) {
+    return nullptr;
+  }
+  return lock;
+}
+
+FileLock::~FileLock() {
+  ::close(descriptor_);
+}
+
+ScratchFolder::ScratchFolder() {
+  std::error_code error;
+  const fs::path parent = fs::temp_directory_path(error);
+  require_written("the temporary folder", error);
+  remove_abandoned_scratch(parent);
+  path_ = parent / (std::string(kScratchPrefix) + random_id());
+  fs::create_directory(path_, error);
+  require_written(path_, error);
+  fs::permissions(path_, fs::perms::owner_all, error);
+  lock_ = FileLock::share(path_ / "lock");
+}
+
+ScratchFolder::~ScratchFolder() {
+  lock_.reset();
+  remove_if_possible(path_);
+}
+
+}  // namespace tenon::http
