@@ -10,7 +10,7 @@ import pytest
 from cli.helpers import ADD, assert_refused, json_of, saved, succeeded, words_of
 from support.onnx_models import make_model, tensor
 
-COMMANDS = ["run", "inspect", "bench", "check", "plugins"]
+COMMANDS = ["run", "inspect", "bench", "check", "cache", "plugins"]
 COMMON_OPTIONS = ["--backend", "--strict", "--threads", "--config", "--plugin-dir", "--set"]
 NOT_FOR_CPU = "g (double[2,2] x) => (double y) { y = Det(x) }"
 

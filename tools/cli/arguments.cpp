@@ -110,6 +110,11 @@ void add_convert_options(CLI::App& app, Arguments& arguments) {
   add_input_options(app, arguments.inputs);
 }
 
+void add_cache_options(CLI::App& app, Arguments& arguments) {
+  app.add_option("ACTION", arguments.cache.action, "list or clear")->type_name("")->required();
+  add_value(app, "URL", "", "Clear only this download", text_into(arguments.cache.url));
+}
+
 void add_new_plugin_options(CLI::App& app, Arguments& arguments) {
   auto& plugin = arguments.new_plugin;
   app.add_option("KIND", plugin.kind, "backend, decoder or operator")->type_name("")->required();
@@ -159,6 +164,7 @@ constexpr Command kCommands[] = {
     {"bench", "Measure a model's speed", add_bench_options, bench_command},
     {"check", "Compare a model's outputs with expected ones", add_check_options, check_command},
     {"convert", "Write a model as a package", add_convert_options, convert_command},
+    {"cache", "List or clear the downloaded models", add_cache_options, cache_command},
     {"plugins", "List the plugins that were found", [](CLI::App&, Arguments&) {}, plugins_command},
     {"new-plugin", "Write a plugin project to start from", add_new_plugin_options,
      new_plugin_command},

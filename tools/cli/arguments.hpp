@@ -66,6 +66,10 @@ struct Arguments {
     std::string encoding = "raw";
   } convert;
   struct {
+    std::string action;
+    std::optional<std::string> url;
+  } cache;
+  struct {
     std::string kind;
     std::string name;
     std::string folder;
@@ -92,6 +96,7 @@ struct Arguments {
 std::optional<Arguments> parse_arguments(int argc, const char* const* argv);
 
 ExitStatus bench_command(const Arguments& arguments);
+ExitStatus cache_command(const Arguments& arguments);
 ExitStatus check_command(const Arguments& arguments);
 ExitStatus conform_command(const Arguments& arguments);
 ExitStatus convert_command(const Arguments& arguments);

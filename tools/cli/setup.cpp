@@ -3,6 +3,7 @@
 #include <array>
 
 #include "tools/cli/files.hpp"
+#include "tools/cli/progress.hpp"
 #include "tools/cli/test_directory.hpp"
 #include "tools/cli/text.hpp"
 
@@ -16,6 +17,7 @@ Options runtime_options(const CommonArguments& common) {
       report(kLevels.at(level), message);
     }
   });
+  show_progress(options);
   if (common.config) {
     options.set_config_file(*common.config);
   }

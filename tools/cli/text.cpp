@@ -8,6 +8,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "tools/cli/progress.hpp"
+
 namespace tenon::cli {
 namespace {
 
@@ -115,6 +117,7 @@ void report(std::string_view kind, std::string_view message) {
   for (std::string& line : lines) {
     line = printable(trimmed(line));
   }
+  erase_progress();
   std::fflush(stdout);
   std::fputs(fmt::format("tenon: {}: {}\n", kind, join(lines, "\n  ")).c_str(), stderr);
 }
