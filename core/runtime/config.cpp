@@ -186,8 +186,11 @@ std::string Config::origin(std::string_view key) const {
 
 void Config::declare_backend(const std::string& name, const std::vector<KeySpec>& keys) {
   for (const std::vector<KeySpec>* group : {&common_backend_keys(), &keys}) {
-    for (const KeySpec& spec : *group) {
-      declare(name, spec);
+    for (KeySpec spec : *group) {
+      const size_t dot = spec.key.find('.');
+      const std::string section = dot == std::string::npos ? name : spec.key.substr(0, dot);
+      spec.key.erase(0, dot + 1);
+      declare(section, spec);
     }
   }
 }

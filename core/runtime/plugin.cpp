@@ -74,7 +74,7 @@ KeySpec checked_option(const tenon_option& option, const std::string& backend) {
   return spec;
 }
 
-/// The options of a format or a source, each under its full name.
+/// Each under its full name.
 template <class Table>
 std::vector<KeySpec> checked_options(const Table& table, const std::string& owner) {
   std::vector<KeySpec> specs;
@@ -134,8 +134,11 @@ Offer checked_offer(const tenon_backend& table) {
                           {"export_buffer", interop.export_buffer},
                           {"synchronise", interop.synchronise}});
   }
-  for (const tenon_option& option : copy_tables(table.options, table.option_count, "option")) {
-    offer.options.push_back(checked_option(option, offer.name));
+  offer.options = checked_options(table, offer.name);
+  for (KeySpec& option : offer.options) {
+    if (option.key.starts_with(offer.name + ".")) {
+      option.key.erase(0, offer.name.size() + 1);
+    }
   }
   return offer;
 }
@@ -170,7 +173,6 @@ Offer checked_offer(const tenon_operator& table) {
     fail(TENON_ERROR_UNSUPPORTED, "its operator '{}' needs a name, and a domain of its own",
          offer.name);
   }
-  require_calls(offer, {{"run", table.run}});
   if (table.min_inputs == 0) {
     require_calls(offer,
                   {{"infer_types", table.infer_types}, {"infer_shapes", table.infer_shapes}});

@@ -24,7 +24,7 @@ struct Offer {
   int32_t priority = 0;
   bool host_memory = true;
   bool second_choice = false;
-  /// A backend's keys lie in its own section. A format's and a source's are "section.key".
+  /// Each is "section.key", but for those of a backend that lie in its own section.
   std::vector<KeySpec> options = {};
   // Of a format.
   std::vector<std::string> extensions = {};

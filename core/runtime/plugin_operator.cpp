@@ -106,7 +106,9 @@ Operator operator_from_plugin(const std::string& name, const tenon_operator& tab
   if (table.infer_shapes != nullptr) {
     op.shapes = [table](Inference& inference) { infer_plugin_shapes(table, inference); };
   }
-  op.kernel = [table](const Call& call) { run_plugin_kernel(table, call); };
+  if (table.run != nullptr) {
+    op.kernel = [table](const Call& call) { run_plugin_kernel(table, call); };
+  }
   return op;
 }
 

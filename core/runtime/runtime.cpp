@@ -253,7 +253,9 @@ std::shared_ptr<Backend> Runtime::create_backend(BackendSlot& slot) {
   std::vector<std::string> values;
   for (const KeySpec& option : loaded.options) {
     // The loaded library has the last word: it may differ from the one that declared the keys.
-    const std::string value = config_.given(section + option.key).value_or(option.default_value);
+    const bool names_section = option.key.find('.') != std::string::npos;
+    const std::string value = config_.given(names_section ? option.key : section + option.key)
+                                  .value_or(option.default_value);
     values.push_back(checked_values(option, {declared.name, option.key, {value}}).front());
   }
   if (const auto given = options_.devices.find(declared.name); given != options_.devices.end()) {

@@ -27,11 +27,13 @@ void add_operator(const Operator& entry) {
 }
 
 const Operator* find_operator(Node node) {
-  if (!node.domain().empty()) {
-    return find_user_operator(node);
+  const bool is_standard = node.domain().empty();
+  const auto found = operators_by_name().find(
+      std::string(node.domain()).append(is_standard ? "" : "::").append(node.op()));
+  if (found != operators_by_name().end()) {
+    return &found->second;
   }
-  const auto found = operators_by_name().find(node.op());
-  return found != operators_by_name().end() ? &found->second : nullptr;
+  return is_standard ? nullptr : find_user_operator(node);
 }
 
 std::vector<Operand> data_inputs(Node node) {

@@ -10,7 +10,9 @@ void print_options(const Json& options, const std::string& prefix) {
   Table table("lll");
   for (const Json& option : options.items()) {
     const std::vector<std::string> choices = option["choices"].texts();
-    table.add({fmt::format("{}{} = {}", prefix, option["key"].text(), option["default"].text()),
+    const std::string& key = option["key"].text();
+    const bool names_section = key.find('.') != std::string::npos;
+    table.add({fmt::format("{}{} = {}", names_section ? "" : prefix, key, option["default"].text()),
                choices.empty() ? option["type"].text() : join(choices, "|"),
                option["help"].text()});
   }

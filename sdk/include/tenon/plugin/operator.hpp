@@ -12,6 +12,8 @@
 //
 // The two rules throw Error(TENON_ERROR_INVALID_MODEL, ...) for a node that makes no sense. At load
 // a size may be a negative id: pass it on as it is, or answer TENON_UNKNOWN for what depends on it.
+// An operator that only a backend can compute has `static constexpr bool kNeedsBackend = true` in
+// place of `run`.
 #pragma once
 
 #include <concepts>
@@ -42,12 +44,11 @@ struct Signature {
 };
 
 template <class T>
-concept Operator = requires(const Call& call) {
+concept Operator = requires {
   { T::kDomain } -> std::convertible_to<const char*>;
   { T::kName } -> std::convertible_to<const char*>;
   { T::signature() } -> std::same_as<Signature>;
-  T::run(call);
-};
+} && (requires(const Call& call) { T::run(call); } || T::kNeedsBackend);
 
 namespace detail {
 
@@ -70,8 +71,11 @@ class OperatorTable {
         .attributes = spec_pointers_.data(),
         .infer_types = nullptr,
         .infer_shapes = nullptr,
-        .run = run,
+        .run = nullptr,
     };
+    if constexpr (requires(const Call& call) { T::run(call); }) {
+      table_.run = run;
+    }
     for (const size_t input : signature_.shape_operands) {
       table_.shape_operands |= 1U << input;
     }
