@@ -1,7 +1,7 @@
 // A node's attributes in JSON, each an object whose one key is its type: {"ints": [1, 1]}.
 #pragma once
 
-#include "json.hpp"
+#include "package.hpp"
 
 namespace tenon::package {
 

@@ -7,7 +7,7 @@
 
 #include "checksum.hpp"
 #include "folder.hpp"
-#include "json.hpp"
+#include "package.hpp"
 
 namespace tenon::package {
 

@@ -1,16 +1,31 @@
-// graph.json as text, and checked access to its parts.
+// A model's JSON as text, and checked access to its parts.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <boost/json/value.hpp>
+#include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "package.hpp"
+#include "tenon/common.hpp"
 
-namespace tenon::package {
+namespace tenon::formats {
 
 namespace json = boost::json;
+
+using Bytes = std::span<const std::byte>;
+
+inline std::string_view text_of(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+template <class... Args>
+[[noreturn]] void invalid(fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(TENON_ERROR_INVALID_MODEL, fmt::format(format, std::forward<Args>(args)...));
+}
 
 json::value parse_document(std::string_view text);
 /// With a line for each member, and for each object in a list.
@@ -28,6 +43,7 @@ class Field {
   std::vector<Field> items() const;
 
   bool is_null() const { return value_->is_null(); }
+  bool is_object() const { return value_->is_object(); }
   bool is_text() const { return value_->is_string(); }
   /// It lives as long as the document.
   const char* text() const;
@@ -35,6 +51,8 @@ class Field {
   int64_t integer() const;
   /// An integer that is not negative.
   int64_t count() const;
+  /// Any number that a float can hold.
+  float real() const;
   DType dtype() const;
   /// The sizes of a tensor that could exist.
   std::vector<int64_t> dims() const;
@@ -53,4 +71,4 @@ inline json::array sizes_json(std::span<const int64_t> sizes) {
   return list;
 }
 
-}  // namespace tenon::package
+}  // namespace tenon::formats

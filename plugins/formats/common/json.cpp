@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
+#include <cmath>
+#include <limits>
 
-namespace tenon::package {
+namespace tenon::formats {
 
 json::value parse_document(std::string_view text) {
   json::parse_options options;
@@ -101,6 +103,15 @@ int64_t Field::count() const {
   return integer();
 }
 
+float Field::real() const {
+  json::error_code error;
+  const auto number = value_->to_number<double>(error);
+  if (error || !(std::abs(number) <= std::numeric_limits<float>::max())) {
+    reject("a float32 number");
+  }
+  return static_cast<float>(number);
+}
+
 DType Field::dtype() const {
   for (size_t number = 0; number < kDTypeInfo.size(); ++number) {
     if (kDTypeInfo[number].bits > 0 && kDTypeInfo[number].name == text()) {
@@ -131,4 +142,4 @@ void Field::reject(std::string_view expected) const {
           found.substr(0, kShown), found.size() > kShown ? "..." : "");
 }
 
-}  // namespace tenon::package
+}  // namespace tenon::formats
