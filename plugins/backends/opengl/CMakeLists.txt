@@ -10,7 +10,7 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 tenon_add_plugin(opengl SOURCES ${sources})
 set_source_files_properties(translation.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_include_directories(tenon_opengl PRIVATE ..)
+target_include_directories(tenon_opengl PRIVATE .. ../../formats)
 target_include_directories(tenon_opengl SYSTEM PRIVATE ${EGL_INCLUDE_DIR} ${GL_INCLUDE_DIR})
 target_link_libraries(tenon_opengl PRIVATE tenon_gpu tenon_spirv_cross ${CMAKE_DL_LIBS})
 target_compile_definitions(tenon_opengl PRIVATE

@@ -3,6 +3,7 @@
 
 #include "opengl/device.hpp"
 #include "tenon/plugin.hpp"
+#include "webdnn/shader_node.hpp"
 
 namespace tenon::opengl {
 namespace {
@@ -24,19 +25,32 @@ class OpenGlBackend : public gpu::Backend {
              "full|weights_only"},
             {"max_reduction", TENON_OPTION_COUNT, "0",
              "the longest reduction that one dispatch does, for drivers with a watchdog; 0 for no "
-             "limit"}};
+             "limit"},
+            // The importer's key, since a package or an ONNX file can hold its operator too.
+            webdnn::kAllowShaders};
   }
 
   OpenGlBackend(plugin::Context host, const plugin::Settings& settings)
-      : gpu::Backend(std::make_unique<Device>(host, settings)) {}
+      : gpu::Backend(std::make_unique<Device>(host, settings)),
+        allows_shaders_(settings.flag(webdnn::kAllowShaders.key)) {}
   OpenGlBackend(plugin::Context host, const plugin::Settings& settings, plugin::Native context)
-      : gpu::Backend(std::make_unique<Device>(host, settings, context)) {}
+      : gpu::Backend(std::make_unique<Device>(host, settings, context)),
+        allows_shaders_(settings.flag(webdnn::kAllowShaders.key)) {}
+
+  plugin::Refusal claim(plugin::Node node) const override {
+    if (node.domain() == webdnn::kShaderDomain && !allows_shaders_) {
+      return "it would run code from the model, which needs webdnn.allow_shaders = true";
+    }
+    return gpu::Backend::claim(node);
+  }
 
   std::vector<plugin::Device> devices() const override { return adapters().describe_all(); }
   std::string identity() const override { return adapters().identity(); }
 
  private:
   const Adapters& adapters() const { return static_cast<const Device&>(device()).adapters(); }
+
+  bool allows_shaders_;
 };
 
 }  // namespace

@@ -1,10 +1,7 @@
 """The weight encodings, against the layouts in docs/packages.md and against WebDNN's encoder."""
 
-import collections.abc
 import struct
-import sys
 import types
-import warnings
 import zlib
 
 import numpy as np
@@ -19,6 +16,7 @@ from plugins.package.packages import (
     table_model,
     with_weights,
 )
+from support.webdnn_modules import webdnn_module
 from tenon_ctypes import TenonError
 from testdir import relative_l2
 
@@ -212,12 +210,7 @@ def test_corrupt_bytes_are_refused(convert, run, encoding, damage, message):
 
 @pytest.fixture(scope="module")
 def webdnn():
-    """The eightbit encoder's module. The package predates Python 3.10."""
-    with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings(action="ignore"):
-        patch.setattr(collections, "Collection", collections.abc.Collection, raising=False)
-        patch.setitem(sys.modules, "pkg_resources", types.ModuleType("pkg_resources"))
-        from webdnn.encoder import constant_encoder_eightbit
-    return constant_encoder_eightbit
+    return webdnn_module("encoder.constant_encoder_eightbit")
 
 
 @pytest.mark.parametrize("scale", [1, 0.37, 3e-19, 1e30, 0])
