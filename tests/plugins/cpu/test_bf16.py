@@ -100,6 +100,17 @@ WITH_EPILOGUES = [
     layer("scale, bias and clamp", "q = Mul(p, s); t = Add(q, b); y = Relu(t)"),
     layer("residual", "q = Add(p, b); y = Add(q, r)"),
     layer("residual and gelu", "q = Add(p, r); y = Gelu(q)", columns=96),
+    conv((2, 32, 30, 29), (33, 32, 3, 3), pads=[1, 0, 2, 3]),
+    conv((1, 96, 7, 7), (700, 96, 3, 3), pads=[1, 1, 1, 1]),
+    conv((1, 64, 40, 50), (64, 64, 2, 3), dilations=[3, 2], pads=[4, 1, 0, 2]),
+    conv((2, 32, 700), (40, 32, 5), pads=[2, 2]),
+    graph_case(
+        "convolution, residual and swish",
+        "p = Conv<pads = [1, 1]>(x, w); q = Add(p, r); y = Swish(q)",
+        x=real(2, 32, 50),
+        w=weights(48, 32, 3),
+        r=real(2, 48, 50),
+    ),
     conv((1, 32, 130, 70), (33, 32, 3, 3), strides=[1, 2], pads=[1, 2, 9, 1]),
 ]
 

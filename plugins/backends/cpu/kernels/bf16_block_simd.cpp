@@ -76,11 +76,12 @@ HWY_INLINE void store_pair(VectorPair pair, float* to, uint32_t lanes) {
 }
 
 template <class Bf16>
-void pack_strip(const StripSource& source, Bfloat16* to) {
+void pack_strip(const StripSource& source, int64_t square_stride, Bfloat16* to) {
   const int64_t length = source.piece_length;
   const int64_t depth = length * std::ssize(source.pieces);
   if (depth % kSquareSide != 0) {
-    std::memset(to + depth / kSquareSide * kSquareSize, 0, kSquareSize * sizeof(Bfloat16));
+    std::memset(to + depth / kSquareSide * square_stride, 0,
+                source.rows.size() * kSquareSide * sizeof(Bfloat16));
   }
   uint64_t place = 0;
   for (const int64_t piece : source.pieces) {
@@ -88,7 +89,7 @@ void pack_strip(const StripSource& source, Bfloat16* to) {
       const int64_t count = HWY_MIN(length - done, kSquareSide - place % kSquareSide);
       const uint32_t lanes = first_lanes(count);
       const float* from = source.data + piece + done;
-      Bfloat16* target = to + place / kSquareSide * kSquareSize + place % kSquareSide;
+      Bfloat16* target = to + place / kSquareSide * square_stride + place % kSquareSide;
       for (const int64_t row : source.rows) {
         const auto [first, second] = load_pair(from + row, lanes);
         _mm512_mask_storeu_epi16(target, lanes, Bf16::narrow(first, second));
@@ -107,9 +108,10 @@ void pack_square(const float* from, int64_t stride, int64_t rows, int64_t column
       8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31};
   const __m512i order = _mm512_load_si512(kAlternating);
   const uint32_t lanes = first_lanes(columns);
+  const VectorPair zeros{splat(0), splat(0)};
   for (int64_t row = 0; row < kSquareSide; row += 2, to += 2 * kSquareSide) {
-    const VectorPair even = load_pair(from + row * stride, row < rows ? lanes : 0);
-    const VectorPair odd = load_pair(from + (row + 1) * stride, row + 1 < rows ? lanes : 0);
+    const VectorPair even = row < rows ? load_pair(from + row * stride, lanes) : zeros;
+    const VectorPair odd = row + 1 < rows ? load_pair(from + (row + 1) * stride, lanes) : zeros;
     _mm512_storeu_si512(to, _mm512_permutexvar_epi16(order, Bf16::narrow(even.first, odd.first)));
     _mm512_storeu_si512(to + kSquareSide,
                         _mm512_permutexvar_epi16(order, Bf16::narrow(even.second, odd.second)));
@@ -151,9 +153,13 @@ class Outbox {
     const Vector high = splat(clamps ? activation.beta : kInfinity);
     const VectorPair scale =
         output.scale != nullptr ? load_pair(output.scale, lanes) : VectorPair{splat(1), splat(1)};
-    const VectorPair bias = load_pair(output.bias, output.bias != nullptr ? lanes : 0);
+    const VectorPair bias =
+        output.bias != nullptr ? load_pair(output.bias, lanes) : VectorPair{splat(0), splat(0)};
     const bool needs_a_pass = activation.needs_a_pass();
     for (int64_t row = first; row < end; ++row) {
+      if (offsets[row] < 0) {
+        continue;
+      }
       float* sums = sums_ + row * kSquareSide;
       Vector left = hn::MulAdd(load(sums), scale.first, bias.first);
       Vector right = hn::MulAdd(load(sums + kLanes), scale.second, bias.second);
@@ -173,7 +179,9 @@ class Outbox {
       float* sums = sums_ + first * kSquareSide;
       activate_(activation, sums, sums, (end - first) * kSquareSide);
       for (int64_t row = first; row < end; ++row, sums += kSquareSide) {
-        store_pair(load_pair(sums, ~0U), output.data + offsets[row], lanes);
+        if (offsets[row] >= 0) {
+          store_pair(load_pair(sums, ~0U), output.data + offsets[row], lanes);
+        }
       }
     }
     sent_ = end;
@@ -191,6 +199,7 @@ class Outbox {
 /// One strip times one panel, and the memory to fetch meanwhile.
 struct Square {
   const Bfloat16* a;
+  const int64_t* a_offsets;
   const Bfloat16* b;
   int64_t steps;
   int64_t rows;
@@ -200,6 +209,10 @@ struct Square {
   int64_t rows_per_step;
   const char* upcoming;
   int64_t lines_per_step;
+
+  HWY_INLINE const Bfloat16* a_at(int64_t step) const {
+    return a + (a_offsets != nullptr ? a_offsets[step] : step * kSquareSize);
+  }
 
   HWY_INLINE void fetch_during(int64_t step) const {
     for (int64_t line = step * lines_per_step; line < (step + 1) * lines_per_step; ++line) {
@@ -248,9 +261,10 @@ class MatrixUnit {
       tiles_.template zero<kBottomRight>();
     }
     for (int64_t step = 0; step < square.steps; ++step) {
-      const Bfloat16* a = square.a + step * kSquareSize;
+      const Bfloat16* a = square.a_at(step);
       const Bfloat16* b = square.b + step * kSquareSize;
-      const bool keeps_a = step < kCachedSteps && !square.reuses_b;
+      // The squares of an image overlap.
+      const bool keeps_a = square.a_offsets != nullptr || (step < kCachedSteps && !square.reuses_b);
       const bool keeps_b = step < kCachedSteps && square.reuses_b;
       fetch<kTop>(a, kMatrixRowBytes, keeps_a);
       fetch<kLeft>(b, kPairBytes, keeps_b);
@@ -300,7 +314,7 @@ class VectorUnit {
     }
     const Bfloat16* b = square.b;
     for (int64_t step = 0; step < square.steps; ++step) {
-      const Bfloat16* a = square.a + step * kSquareSize + first * kSquareSide;
+      const Bfloat16* a = square.a_at(step) + first * kSquareSide;
       // The passes over a strip take turns at fetching.
       if (step % ((square.rows + 7) / 8) == first / 8) {
         square.fetch_during(step);
@@ -333,7 +347,8 @@ void multiply_block(const Bf16Block& block) {
   const int64_t lines_per_step = (kLinesPerSquare + strips - 1) / strips;
   Unit unit;
   Outbox outbox;
-  Square square{.steps = block.squares,
+  Square square{.a_offsets = block.square_offsets,
+                .steps = block.squares,
                 .reuses_b = strips > 1,
                 .rows_per_step = (kSquareSide + block.squares - 1) / block.squares};
   for (int64_t panel = 0; panel * kSquareSide < block.columns; ++panel) {
@@ -343,7 +358,7 @@ void multiply_block(const Bf16Block& block) {
     square.upcoming = reinterpret_cast<const char*>(square.b + block.panel_size);
     square.lines_per_step = panel < block.panels_to_fetch ? lines_per_step : 0;
     for (int64_t first = 0; first < block.rows; first += kSquareSide) {
-      square.a = block.a + first * block.squares * kSquareSide;
+      square.a = block.a + first / kSquareSide * block.strip_stride;
       square.rows = HWY_MIN(block.rows - first, kSquareSide);
       square.c_offsets = block.c_offsets + first;
       unit.multiply(square, outbox);

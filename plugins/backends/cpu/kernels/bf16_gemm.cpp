@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "cpu/engine/tensor.hpp"
-#include "cpu/kernels/bf16_block.hpp"
 #include "cpu/kernels/transpose.hpp"
 
 namespace tenon::cpu {
@@ -40,8 +39,9 @@ struct Range {
 
 class Bf16Product {
  public:
-  Bf16Product(const Machine& machine, const Product& product)
+  Bf16Product(const Machine& machine, const Product& product, const RoundedRows* rounded = nullptr)
       : machine_(machine),
+        rounded_(rounded),
         product_(product),
         kernels_(*bf16_kernels(machine.extensions)),
         strips_{0, ceil_div(product.rows, kSquareSide)},
@@ -49,7 +49,8 @@ class Bf16Product {
         strip_size_(strip_size(product.depth)),
         panel_size_(strip_size(product.depth + product.unused_depth)),
         b_stays_cached_(panels_.size() * panel_size_ * kBfloat16Bytes <= machine.cache_bytes / 2),
-        block_strips_(cached_strips(machine, product.depth)) {}
+        block_strips_(rounded != nullptr ? kMaxBlockStrips
+                                         : cached_strips(machine, product.depth)) {}
 
   void run_here(Bfloat16* scratch) const { run_strips(strips_, scratch); }
 
@@ -84,18 +85,21 @@ class Bf16Product {
     const bool is_short = strips.size() <= block_strips_ && product_.rows < product_.columns;
     for (int64_t index = 0; index < (is_short ? 1 : blocks); ++index) {
       const Range block = is_short ? strips : strips.part(index, blocks);
-      pack(block, scratch);
+      if (rounded_ == nullptr) {
+        pack(block, scratch);
+      }
       multiply(block, scratch, panels_, !b_stays_cached_ || index == 0);
     }
   }
 
   void share_panels(Range block, Bfloat16* shared, int64_t cost) const {
     const auto place_of = [&](int64_t strip) {
-      return shared + (strip - block.first) * strip_size_;
+      return rounded_ != nullptr ? nullptr : shared + (strip - block.first) * strip_size_;
     };
-    machine_.pool.parallel(block.size(), strip_size_, [&](int64_t begin, int64_t end, int) {
-      pack({block.first + begin, block.first + end}, place_of(block.first + begin));
-    });
+    machine_.pool.parallel(
+        rounded_ != nullptr ? 0 : block.size(), strip_size_, [&](int64_t begin, int64_t end, int) {
+          pack({block.first + begin, block.first + end}, place_of(block.first + begin));
+        });
     const int64_t panels = panels_.size();
     const int64_t threads = machine_.pool.size();
     const int64_t groups =
@@ -124,29 +128,40 @@ class Bf16Product {
       const int64_t rows = rows_in({strip, strip + 1});
       product_.a_rows.list_offsets(product_.first_row + strip * kSquareSide, rows, offsets);
       kernels_.pack_strip(
-          {product_.a, std::span(offsets, rows), pieces, product_.depth / std::ssize(pieces)}, to);
+          {product_.a, std::span(offsets, rows), pieces, product_.depth / std::ssize(pieces)},
+          kSquareSize, to);
     }
   }
 
   void multiply(Range strips, const Bfloat16* a, Range panels, bool fetches_b) const {
-    int64_t offsets[kMaxBlockStrips * kSquareSide];
+    const int64_t first_row = strips.first * kSquareSide;
     const int64_t first_column = panels.first * kSquareSide;
-    product_.c_rows.list_offsets(product_.first_row + strips.first * kSquareSide, rows_in(strips),
-                                 offsets);
-    kernels_.multiply({
+    int64_t offsets[kMaxBlockStrips * kSquareSide];
+    Bf16Block block{
         .rows = rows_in(strips),
         .columns = std::min(panels.end * kSquareSide, product_.columns) - first_column,
         .squares = strip_size_ / kSquareSize,
         .a = a,
+        .strip_stride = strip_size_,
         .b = reinterpret_cast<const Bfloat16*>(product_.b) + panels.first * panel_size_,
         .panel_size = panel_size_,
         .panels_to_fetch = fetches_b ? panels_.end - panels.first : 0,
         .output = product_.output.moved(0, first_column),
         .c_offsets = offsets,
-    });
+    };
+    if (rounded_ != nullptr) {
+      block.a = rounded_->data + first_row * kSquareSide;
+      block.strip_stride = kSquareSize;
+      block.square_offsets = rounded_->square_offsets;
+      block.c_offsets = rounded_->c_offsets + first_row;
+    } else {
+      product_.c_rows.list_offsets(product_.first_row + first_row, block.rows, offsets);
+    }
+    kernels_.multiply(block);
   }
 
   const Machine& machine_;
+  const RoundedRows* rounded_;
   const Product& product_;
   const Bf16Kernels& kernels_;
   Range strips_;
@@ -211,6 +226,15 @@ void multiply_bf16(const Machine& machine, const Product& product, Bf16Scratch s
     multiply_bf16_here(machine, product, scratch.data);
   } else if (product.rows > 0 && product.columns > 0) {
     Bf16Product(machine, product).run_on_all(scratch);
+  }
+}
+
+void multiply_bf16(const Machine& machine, const Product& product, const RoundedRows& rows) {
+  const Bf16Product work(machine, product, &rows);
+  if (machine.pool.size() == 1) {
+    work.run_here(nullptr);
+  } else {
+    work.run_on_all({});
   }
 }
 

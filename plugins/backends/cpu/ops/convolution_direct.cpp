@@ -4,8 +4,7 @@
 #include <numeric>
 #include <vector>
 
-#include "cpu/kernels/bf16_gemm.hpp"
-#include "cpu/kernels/transpose.hpp"
+#include "cpu/kernels/gemm.hpp"
 #include "cpu/ops/convolution.hpp"
 
 namespace tenon::cpu {
@@ -120,28 +119,6 @@ void pack_direct(const Machine& machine, const Filter& filter, const float* weig
                                       to + group * direct_group_size(machine.isa, filter));
                           }
                         });
-}
-
-int64_t direct_bf16_size(Isa /*isa*/, const Filter& filter) {
-  return filter.groups *
-         packed_bf16_size(filter.window.taps() * filter.group_inputs, filter.group_outputs);
-}
-
-void pack_direct_bf16(const Machine& machine, const Filter& filter, const float* weights,
-                      float* to) {
-  const int64_t taps = filter.window.taps();
-  const int64_t inputs = filter.group_inputs;
-  const int64_t outputs = filter.group_outputs;
-  const int64_t depth = taps * inputs;
-  std::vector<float> by_taps(taps > 1 ? outputs * depth : 0);
-  for (int64_t group = 0; group < filter.groups; ++group, weights += outputs * depth) {
-    for (int64_t output = 0; output < outputs && taps > 1; ++output) {
-      transpose_kernel(machine.isa)(weights + output * depth, taps, inputs, taps,
-                                    by_taps.data() + output * depth, inputs);
-    }
-    pack_bf16_in_parallel(machine, {taps > 1 ? by_taps.data() : weights, depth, outputs, 1, depth},
-                          to + group * packed_bf16_size(depth, outputs));
-  }
 }
 
 Margins direct_margins(const WindowAxis& axis) {
@@ -361,8 +338,6 @@ DirectProduct direct_product(Binder& binder, const Convolution& convolution) {
 
 const ConvolutionAlgorithm kDirectConvolution{"direct", true, direct_size, pack_direct,
                                               bind_direct};
-const ConvolutionAlgorithm kDirectBf16Convolution{
-    "direct bf16", true, direct_bf16_size, pack_direct_bf16, bind_direct, Factors::kBfloat16};
 const ConvolutionAlgorithm kTransposedConvolution{"transposed", true, direct_size, pack_transposed,
                                                   bind_transposed};
 
