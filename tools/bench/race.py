@@ -13,7 +13,7 @@ from engines import BF16_ENGINES, ENGINES, Runner
 from testdir import FP32_TOLERANCE, MODEL_FILE
 from workload import Workload, bf16_tolerance
 
-ROUNDS = 5
+ROUNDS = 12
 SETTLE_S = 0.1  # idle threads of the engine that ran last keep spinning for a while
 
 
@@ -85,7 +85,7 @@ def race(
                 del workers[engine]
         for _ in range(ROUNDS):
             for engine, worker in workers.items():
-                time.sleep(SETTLE_S)
+                time.sleep(SETTLE_S if conditions.threads > 1 else 0)
                 times = worker.submit(_Contestant.time_ms, seconds / ROUNDS).result()
                 results[engine].times_ms += times
     return results

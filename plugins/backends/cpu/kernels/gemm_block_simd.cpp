@@ -78,15 +78,42 @@ struct Lookahead {
   int64_t step;
 };
 
+/// A tile that is one vector wide has too few sums to hide the latency of a multiply-add, and one
+/// load for each. So odd rows of b get sums of their own, and there is less prefetching. Returns
+/// how much of the piece is left.
+template <int kRows>
+HWY_INLINE int64_t add_narrow_rows(const float* (&a)[kRows], const float*& b, int64_t length,
+                                   Vector (&even)[kRows][1], Vector (&odd)[kRows],
+                                   Lookahead& lookahead) {
+  constexpr int kAtOnce = 4;
+  for (; length >= kAtOnce; length -= kAtOnce, b += kAtOnce * kLanes) {
+#pragma GCC unroll 4
+    for (int index = 0; index < kAtOnce; ++index) {
+      const Vector weights = load(b + index * kLanes);
+#pragma GCC unroll 6
+      for (int row = 0; row < kRows; ++row) {
+        Vector& sum = index % 2 == 0 ? even[row][0] : odd[row];
+        sum = hn::MulAdd(splat(a[row][index]), weights, sum);
+      }
+    }
+#pragma GCC unroll 6
+    for (int row = 0; row < kRows; ++row) {
+      a[row] += kAtOnce;
+      asm("" : "+r"(a[row]));  // or the rows would share an index, which costs an operation each
+    }
+    prefetch_to_level2(lookahead.next);
+    lookahead.next += kAtOnce * lookahead.step;
+  }
+  return length;
+}
+
 /// Computes `tiles` tiles of kRows rows, starting at row `first`.
 template <int kRows, int kVectors>
 void multiply_tiles(const Block& block, int64_t first, int64_t tiles, Lookahead& lookahead) {
   const int64_t tail = block.columns - (kVectors - 1) * kLanes;
-  const int64_t length = block.piece_length;
-  const int64_t step = lookahead.step;
   // Sums that need no scaling start from the bias.
   const float* start = block.scale == nullptr ? block.bias : nullptr;
-  const char* upcoming = lookahead.next;
+  Lookahead ahead = lookahead;
   for (; tiles > 0; --tiles, first += kRows) {
     const int64_t* c_offsets = block.c_offsets + first;
     Vector sums[kRows][kVectors];
@@ -98,11 +125,20 @@ void multiply_tiles(const Block& block, int64_t first, int64_t tiles, Lookahead&
       }
     });
 
+    Vector spare[kRows];
+    for (Vector& sum : spare) {
+      sum = splat(0);
+    }
+
     const float* b = block.b;
     for (int64_t piece = 0; piece < block.piece_count; ++piece) {
       const float* a[kRows];
       for (int row = 0; row < kRows; ++row) {
         a[row] = block.a + block.pieces[piece] + block.a_offsets[first + row];
+      }
+      int64_t length = block.piece_length;
+      if constexpr (kVectors == 1) {
+        length = add_narrow_rows(a, b, length, sums, spare, ahead);
       }
 #pragma GCC unroll 2
       for (int64_t index = 0; index < length; ++index) {
@@ -115,13 +151,18 @@ void multiply_tiles(const Block& block, int64_t first, int64_t tiles, Lookahead&
         });
         b += kVectors * kLanes;
         prefetch(b + kRowsAhead * kVectors * kLanes);
-        prefetch_to_level2(upcoming);
-        upcoming += step;
+        prefetch_to_level2(ahead.next);
+        ahead.next += ahead.step;
+      }
+    }
+    if constexpr (kVectors == 1) {
+      for (int row = 0; row < kRows; ++row) {
+        sums[row][0] += spare[row];
       }
     }
     finish_tile<kRows, kVectors>(block, c_offsets, tail, sums);
   }
-  lookahead.next = upcoming;
+  lookahead = ahead;
 }
 
 using MultiplyTiles = void (*)(const Block&, int64_t, int64_t, Lookahead&);

@@ -2,6 +2,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "cpu/engine/compiler.hpp"
+#include "cpu/ops/activation.hpp"
 #include "cpu/ops/element_chain.hpp"
 #include "cpu/ops/lines.hpp"
 
@@ -94,24 +96,44 @@ Tensor per_channel(Tensor values, int rank) {
   return values;
 }
 
-/// y = (x - mean) * factor + bias
-void standardise(Binder& binder, Node node, const Tensor& x, const Tensor& means,
-                 const Tensor& factors) {
-  const Tensor mean = per_channel(means, x.rank());
-  const Tensor factor = per_channel(factors, x.rank());
-  const Tensor bias = per_channel(binder.plain(node.input(2)), x.rank());
-  ElementChain chain(binder);
-  chain.then(ElementOp::kSub, {&x, &mean});
-  chain.then(ElementOp::kMulAdd, {ElementChain::kPrevious, &factor, &bias});
-  chain.finish(node.output(), "standardise");
-}
+/// y = activation((x - mean) * factor + bias)
+class Standardiser {
+ public:
+  Standardiser(Compiler& compiler, Node node) : bias_(node.input(2)), output_(node.output()) {
+    const std::optional<Node> reader = compiler.sole_reader(output_);
+    activation_ = reader ? activation_of(*reader) : std::nullopt;
+    if (activation_) {
+      compiler.absorb(*reader);
+      output_ = reader->output();
+    }
+  }
+
+  void bind(Binder& binder, const Tensor& x, const Tensor& means, const Tensor& factors) const {
+    const Tensor mean = per_channel(means, x.rank());
+    const Tensor factor = per_channel(factors, x.rank());
+    const Tensor bias = per_channel(binder.plain(bias_), x.rank());
+    ElementChain chain(binder);
+    chain.then(ElementOp::kSub, {&x, &mean});
+    chain.then(ElementOp::kMulAdd, {ElementChain::kPrevious, &factor, &bias});
+    if (activation_) {
+      chain.then({.activation = *activation_}, std::span(&ElementChain::kPrevious, 1));
+    }
+    chain.finish(output_, "standardise");
+  }
+
+ private:
+  Operand bias_;
+  Operand output_;
+  std::optional<Activation> activation_;
+};
 
 Refusal claim_batch_norm(Node node) {
   return node.integer("training_mode") != 0 ? "no kernel for training" : claim_floats(node);
 }
 
-Kernel compile_batch_norm(Compiler& /*compiler*/, Node node) {
-  return [node, epsilon = node.real("epsilon")](Binder& binder) {
+Kernel compile_batch_norm(Compiler& compiler, Node node) {
+  const Standardiser standardiser(compiler, node);
+  return [node, standardiser, epsilon = node.real("epsilon")](Binder& binder) {
     const Address scale = binder.plain(node.input(1)).address;
     const Tensor variance = binder.plain(node.input(4));
     const Tensor factors = binder.temporary(DType::kFloat32, variance.dims);
@@ -121,7 +143,7 @@ Kernel compile_batch_norm(Compiler& /*compiler*/, Node node) {
             frame.data(scale)[channel] / std::sqrt(frame.data(variance)[channel] + epsilon);
       }
     });
-    standardise(binder, node, binder.input(node.input(0)), binder.plain(node.input(3)), factors);
+    standardiser.bind(binder, binder.input(node.input(0)), binder.plain(node.input(3)), factors);
   };
 }
 
@@ -143,8 +165,9 @@ void pool_channels(float* means, float* squares, const float* scales, int64_t ch
   }
 }
 
-Kernel compile_group_norm(Compiler& /*compiler*/, Node node) {
-  return [node, epsilon = node.real("epsilon")](Binder& binder) {
+Kernel compile_group_norm(Compiler& compiler, Node node) {
+  const Standardiser standardiser(compiler, node);
+  return [node, standardiser, epsilon = node.real("epsilon")](Binder& binder) {
     const Tensor given = binder.input(node.input(0));
     const Order planar = plain_order(given.rank());
     const Order order = given.is_dense(planar) ? planar : channels_last_order(given.rank());
@@ -170,7 +193,7 @@ Kernel compile_group_norm(Compiler& /*compiler*/, Node node) {
                       frame.data(scale) + first % channels, group_size, layout.length, epsilon);
       }
     });
-    standardise(binder, node, x, means, factors);
+    standardiser.bind(binder, x, means, factors);
   };
 }
 
