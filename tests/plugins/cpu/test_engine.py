@@ -28,6 +28,9 @@ VALUES = {
     "pointwise": fixed(real(40, 40, 1, 1, scale=0.2)),
     "square": fixed(real(40, 40, 3, 3, scale=0.1)),
     "depthwise": fixed(real(40, 1, 3, 3)),
+    "grouped": fixed(real(48, 4, 3, 3)),
+    "deep": real(1, 48, 9, 10),
+    "spread": fixed(1 + real(40) ** 2),
     "channels": fixed(real(40, 1, 1)),
     "columns": fixed(real(21)),
     "large": real(2, 8, 75, 70),
@@ -45,6 +48,7 @@ PRODUCERS = {
     "conv_pointwise": "p = Conv(image, pointwise)",
     "conv_winograd4": f"p = Conv<{PADS}>(image, square)",
     "conv_depthwise": f"p = Conv<{PADS}, group = 40>(image, depthwise)",
+    "conv_grouped": f"p = Conv<{PADS}, group = 12>(deep, grouped)",
 }
 ACTIVATIONS = [
     "Relu(p)",
@@ -86,6 +90,16 @@ def computing(kernels):
 def test_activations_fuse(kernel, activation):
     graph = graph_of(f"{PRODUCERS[kernel]}; y = {activation}")
     assert computing(checked_kernels(graph)) == [kernel]
+
+
+@pytest.mark.parametrize("activation", ["Relu(p)", "Swish(p)"])
+@pytest.mark.parametrize(
+    "norm",
+    ["BatchNormalization(image, row, row, row, spread)", "InstanceNormalization(image, row, row)"],
+)
+def test_activations_fuse_onto_normalisations(norm, activation):
+    kernels = checked_kernels(graph_of(f"p = {norm}; y = {activation}"))
+    assert computing(kernels)[-1] == "standardise"
 
 
 @pytest.mark.parametrize(

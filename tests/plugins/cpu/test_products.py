@@ -120,6 +120,15 @@ CONVOLUTIONS = [
     case("Conv", real(2, 5, 6, 7), real(18, 5, 3, 3), real(18), pads=[1, 1, 1, 1]),
     case("Conv", real(1, 18, 6, 7), real(18, 1, 3, 3), real(18), group=18),
     case("ConvTranspose", real(1, 5, 4, 3), real(5, 18, 3, 3), strides=[2, 2]),
+    # Groups within a vector: 7 or 8 pixels at a time.
+    *[
+        conv((2, 32, 5, width), (32, size, 3, 3), group=32 // size, strides=[s, s], pads=pads)
+        for size in [2, 4, 8, 16]
+        for s in [1, 2]
+        for width, pads in [(1, [1, 1, 1, 1]), (15, [0, 0, 0, 0]), (30, [2, 3, 0, 9])]
+    ],
+    conv((1, 48, 90, 70), (48, 4, 2, 3), group=12, dilations=[3, 1], strides=[3, 1]),
+    conv((2, 16, 40), (16, 8, 3), group=2, pads=[1, 1]),
     # Depthwise: 8 pixels at a time, with kernels for the common widths and strides.
     *[
         conv((2, 19, 6, width), (19, 1, taps, taps), group=19, strides=[s, s], pads=[taps // 2] * 4)

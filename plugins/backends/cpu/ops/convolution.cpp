@@ -120,7 +120,10 @@ class ConvolutionLayer {
         return *winograd;
       }
     }
-    return rounds ? kDirectBf16Convolution : plain;
+    if (rounds) {
+      return kDirectBf16Convolution;
+    }
+    return !transposed_ && has_narrow_groups(machine.isa, filter) ? kGroupedConvolution : plain;
   }
 
   int64_t expected_size(size_t axis, int64_t otherwise) const {

@@ -61,6 +61,10 @@ extern const ConvolutionAlgorithm kDirectBf16Convolution;
 extern const ConvolutionAlgorithm kTransposedConvolution;
 /// For one input and one output channel in each group.
 extern const ConvolutionAlgorithm kDepthwiseConvolution;
+/// For constant weights that pass has_narrow_groups.
+extern const ConvolutionAlgorithm kGroupedConvolution;
+
+bool has_narrow_groups(Isa isa, const Filter& filter);
 
 /// The form of Winograd's method that should be fastest for an output of this size, or null if the
 /// direct method should be. Its `pack` allocates, so it serves constant weights only.
