@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdint>
 
 #include "core/base/error.hpp"
@@ -47,9 +48,12 @@ void MappedFile::release_pages(std::span<const std::byte> part) const {
   if (part.empty() || offset >= bytes_.size() || part.size() > bytes_.size() - offset) {
     return;
   }
-  // Pages shared with a neighbour go too: kept, they would add up to much of the file.
-  const size_t lead = offset % static_cast<size_t>(::sysconf(_SC_PAGESIZE));
-  ::madvise(const_cast<std::byte*>(part.data() - lead), lead + part.size(), MADV_DONTNEED);
+  // One read may map a huge page's worth around itself. Kept, those would add up to much of the
+  // file.
+  constexpr size_t kReach = size_t{2} << 20;
+  const size_t first = offset / kReach * kReach;
+  const size_t end = std::min((offset + part.size() + kReach - 1) / kReach * kReach, bytes_.size());
+  ::madvise(const_cast<std::byte*>(bytes_.data() + first), end - first, MADV_DONTNEED);
 }
 
 }  // namespace tenon

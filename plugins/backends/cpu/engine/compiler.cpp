@@ -6,22 +6,32 @@
 #include "cpu/engine/tensor.hpp"
 
 namespace tenon::cpu {
+namespace {
+
+int64_t bytes_of(Operand constant) {
+  return byte_count(constant.dtype(), element_count(constant.dims()));
+}
+
+int64_t constant_bytes(const plugin::Partition& partition) {
+  int64_t bytes = 0;
+  for (const Operand operand : partition.operands()) {
+    bytes += operand.is_constant() ? round_up(bytes_of(operand), 64) : 0;
+  }
+  return bytes;
+}
+
+}  // namespace
 
 Compiler::Compiler(const plugin::Partition& partition, const Machine& machine,
                    plugin::Context context)
     : partition_(partition),
       machine_(machine),
-      context_(context),
+      memory_(context, machine.pool, constant_bytes(partition)),
       readers_(partition.operands().size()),
       taken_(partition.nodes().size()) {
   schedule_.nodes = partition.nodes();
   schedule_.inputs = partition.inputs();
   schedule_.operands.resize(partition.operands().size());
-  for (const Operand operand : partition.operands()) {
-    if (operand.is_constant()) {
-      constant_bytes_ += round_up(byte_count(operand.dtype(), element_count(operand.dims())), 64);
-    }
-  }
   for (size_t index = 0; index < partition.outputs().size(); ++index) {
     schedule_.operands[partition.outputs()[index].index()].output_index = static_cast<int>(index);
   }
@@ -56,6 +66,9 @@ Schedule Compiler::compile(const plugin::Partition& partition, const Machine& ma
       schedule.entries.push_back(std::move(entry));
     }
   }
+  schedule.weights = compiler.memory_.take_blocks();
+  context.log(TENON_LOG_DEBUG,
+              "cpu: packed " + std::to_string(compiler.memory_.allocated_bytes()) + " bytes");
   return std::move(schedule);
 }
 
@@ -98,28 +111,21 @@ Schedule::Entry Compiler::compile_node(size_t index) {
 
 void Compiler::keep_constant(Operand constant) {
   std::byte*& copy = schedule_.operands[constant.index()].constant;
-  if (copy == nullptr) {
-    const OpenConstant elements(constant);
-    copy = allocate_bytes(elements.bytes());
-    if (elements.bytes() > 0) {
-      std::memcpy(copy, elements.data(), elements.bytes());
-    }
+  if (copy != nullptr) {
+    return;
   }
-}
-
-std::byte* Compiler::allocate_bytes(size_t bytes) {
-  // Weights share a few large blocks, since those get huge pages.
-  const int64_t size = round_up(std::max<int64_t>(bytes, 1), 64);
-  if (size > std::ssize(free_memory_)) {
-    const int64_t block =
-        std::max({size, constant_bytes_ - allocated_bytes_, allocated_bytes_ / 4});
-    free_memory_ = {schedule_.weights.emplace_back(context_.allocate(block)).get(),
-                    static_cast<size_t>(block)};
+  const int64_t bytes = bytes_of(constant);
+  copy = memory_.allocate(bytes);
+  for (int64_t done = 0; done < bytes;) {
+    const MappedConstant source(constant);
+    const auto* from = static_cast<const std::byte*>(source.view().data());
+    const int64_t slice =
+        source.is_in_file() ? std::min(MappedConstant::kSliceBytes, bytes - done) : bytes;
+    machine_.pool.parallel(slice, 1, [&](int64_t begin, int64_t end, int /*worker*/) {
+      std::memcpy(copy + done + begin, from + done + begin, end - begin);
+    });
+    done += slice;
   }
-  std::byte* memory = free_memory_.data();
-  free_memory_ = free_memory_.subspan(size);
-  allocated_bytes_ += size;
-  return memory;
 }
 
 std::optional<Node> Compiler::sole_reader(Operand operand) const {

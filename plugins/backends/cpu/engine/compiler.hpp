@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "cpu/engine/machine.hpp"
+#include "cpu/engine/mapped_constant.hpp"
 #include "cpu/engine/schedule.hpp"
+#include "cpu/engine/weight_memory.hpp"
 
 namespace tenon::cpu {
 
@@ -28,17 +30,17 @@ class Compiler {
   /// Memory that lives as long as the program, 64-byte aligned and not cleared.
   template <class T = float>
   T* allocate(size_t count) {
-    return reinterpret_cast<T*>(allocate_bytes(count * sizeof(T)));
+    return reinterpret_cast<T*>(memory_.allocate(count * sizeof(T)));
   }
   /// Consumes a constant, and returns `count` elements that `fill(constant, elements)` has made of
-  /// it. Kernels that name the same `form` share them.
+  /// it; see MappedConstant. Kernels that name the same `form` share them.
   template <class T = float, class Fill>
   const T* pack(Operand constant, const std::string& form, size_t count, const Fill& fill) {
     consume(constant);
     void*& packed = shared_memory(constant.raw(), form);
     if (packed == nullptr) {
       packed = allocate<T>(count);
-      fill(OpenConstant(constant), static_cast<T*>(packed));
+      fill(MappedConstant(constant).view(), static_cast<T*>(packed));
     }
     return static_cast<const T*>(packed);
   }
@@ -57,20 +59,16 @@ class Compiler {
  private:
   Compiler(const plugin::Partition& partition, const Machine& machine, plugin::Context context);
 
-  std::byte* allocate_bytes(size_t bytes);
   Schedule::Entry compile_node(size_t index);
   void keep_constant(Operand constant);
 
   const plugin::Partition& partition_;
   const Machine& machine_;
-  plugin::Context context_;
+  WeightMemory memory_;
   Schedule schedule_;
   std::vector<std::vector<size_t>> readers_;  // of each operand, once for each use
   std::vector<bool> taken_;                   // by node
   std::map<std::pair<const void*, std::string>, void*> packed_;
-  int64_t constant_bytes_ = 0;
-  int64_t allocated_bytes_ = 0;
-  std::span<std::byte> free_memory_;
 
   // Of the kernel being compiled.
   std::vector<size_t> members_;

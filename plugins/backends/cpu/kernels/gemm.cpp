@@ -1,6 +1,7 @@
 #include "cpu/kernels/gemm.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "cpu/engine/tensor.hpp"
 #include "cpu/kernels/few_rows.hpp"
@@ -219,10 +220,26 @@ void pack_rows(Isa isa, const MatrixView& part, int64_t first_row, int64_t depth
     }
     for (int64_t row = 0; row < part.rows; ++row) {
       for (int64_t column = 0; column < columns; ++column) {
-        target[row * width + column] = source[row * part.row_stride + column * part.column_stride];
+        std::memcpy(&target[row * width + column],
+                    source + row * part.row_stride + column * part.column_stride, sizeof(float));
       }
     }
   }
+}
+
+void pack_rows(const Machine& machine, const MatrixView& part, int64_t first_row, int64_t depth,
+               float* to) {
+  constexpr int64_t kBandRows = 16;
+  machine.pool.parallel(ceil_div(part.rows, kBandRows), 2 * kBandRows * part.columns,
+                        [&](int64_t begin, int64_t end, int /*worker*/) {
+                          for (int64_t row = begin * kBandRows; row < end * kBandRows;
+                               row += kBandRows) {
+                            MatrixView band = part;
+                            band.data += row * part.row_stride;
+                            band.rows = std::min(kBandRows, part.rows - row);
+                            pack_rows(machine.isa, band, first_row + row, depth, to);
+                          }
+                        });
 }
 
 void pack_matrix(Isa isa, const MatrixView& matrix, float* to) {

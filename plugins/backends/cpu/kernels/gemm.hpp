@@ -29,6 +29,9 @@ void pack_matrix(Isa isa, const MatrixView& matrix, float* to);
 void pack_matrix(const Machine& machine, const MatrixView& matrix, float* to);  // on all threads
 /// Packs some of the rows of a right-hand side that has `depth` in all.
 void pack_rows(Isa isa, const MatrixView& part, int64_t first_row, int64_t depth, float* to);
+/// On all threads, each reading whole rows in order, as suits a matrix that is not in the cache.
+void pack_rows(const Machine& machine, const MatrixView& part, int64_t first_row, int64_t depth,
+               float* to);
 
 /// Where the rows of a matrix start. Row numbers count through up to three nested axes, such as
 /// the images, lines and pixels of a convolution.

@@ -22,7 +22,7 @@ struct Patch {
 /// and room for whole vectors.
 struct WinogradKernels {
   /// From 9 runs of `count` weights, a whole number of vectors, to one run for each point.
-  void (*transform_weights)(const float* taps, int64_t count, float* points);
+  void (*transform_weights)(const float* taps, int64_t count, float* points, int64_t point_stride);
   void (*transform_input)(const float* image, const Patch& patch, float* points,
                           int64_t point_stride);
   void (*transform_output)(const float* points, int64_t point_stride, const Patch& patch,

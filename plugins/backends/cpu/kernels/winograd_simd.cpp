@@ -96,13 +96,14 @@ HWY_INLINE void transform_square(const Read& read, const Write& write) {
 }
 
 template <int kSide>
-void transform_weights(const float* taps, int64_t count, float* points) {
+void transform_weights(const float* taps, int64_t count, float* points, int64_t point_stride) {
   for (int64_t index = 0; index < count; index += kLanes) {
     transform_square<3, kSide, weights_to_points>(
         [&](int row, int column)
             TENON_INLINE_LAMBDA { return load(taps + (row * 3 + column) * count + index); },
-        [&](int row, int column, Vector value)
-            TENON_INLINE_LAMBDA { store(value, points + (column * kSide + row) * count + index); });
+        [&](int row, int column, Vector value) TENON_INLINE_LAMBDA {
+          store(value, points + (column * kSide + row) * point_stride + index);
+        });
   }
 }
 

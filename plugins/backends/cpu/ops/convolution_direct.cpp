@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cpu/kernels/gemm.hpp"
+#include "cpu/kernels/gemm_block.hpp"
 #include "cpu/ops/convolution.hpp"
 
 namespace tenon::cpu {
@@ -103,20 +104,45 @@ int64_t direct_size(Isa isa, const Filter& filter) {
   return filter.groups * direct_group_size(isa, filter);
 }
 
+/// Packs one panel whose rows go input by input, so that they go tap by tap.
+void pack_by_tap(Isa isa, const MatrixView& panel, int64_t taps, float* to) {
+  constexpr int64_t kBandRows = 128;
+  const int64_t width = packed_size(isa, 1, panel.columns);
+  const int64_t inputs = panel.rows / taps;
+  alignas(64) float rows[kBandRows * kWidestPanel];
+  for (int64_t first = 0; first < panel.rows; first += kBandRows) {
+    MatrixView band = panel;
+    band.data += first * panel.row_stride;
+    band.rows = std::min(kBandRows, panel.rows - first);
+    pack_matrix(isa, band, rows);
+    for (int64_t row = first; row < first + band.rows; ++row) {
+      std::copy_n(rows + (row - first) * width, width,
+                  to + (row % taps * inputs + row / taps) * width);
+    }
+  }
+}
+
 /// From [outputs, inputs, taps] to a matrix for each group, with a row for each tap and input.
 void pack_direct(const Machine& machine, const Filter& filter, const float* weights, float* to) {
   const int64_t taps = filter.window.taps();
-  const int64_t inputs = filter.group_inputs;
+  const int64_t depth = taps * filter.group_inputs;
   const int64_t outputs = filter.group_outputs;
-  machine.pool.parallel(filter.groups * taps, inputs * outputs,
+  const int64_t width = block_kernels(machine.isa).panel_columns;
+  const int64_t panels = ceil_div(outputs, width);
+  const auto pack_panel = [&](int64_t group, int64_t first) {
+    const MatrixView panel{weights + (group * outputs + first) * depth, depth,
+                           std::min(width, outputs - first), 1, depth};
+    float* target = to + group * direct_group_size(machine.isa, filter) + first * depth;
+    if (taps > 1) {
+      pack_by_tap(machine.isa, panel, taps, target);
+    } else {
+      pack_matrix(machine.isa, panel, target);
+    }
+  };
+  machine.pool.parallel(filter.groups * panels, 2 * depth * std::min(width, outputs),
                         [&](int64_t begin, int64_t end, int /*worker*/) {
                           for (int64_t index = begin; index < end; ++index) {
-                            const int64_t group = index / taps;
-                            const int64_t tap = index % taps;
-                            const MatrixView part{weights + group * outputs * inputs * taps + tap,
-                                                  inputs, outputs, taps, inputs * taps};
-                            pack_rows(machine.isa, part, tap * inputs, taps * inputs,
-                                      to + group * direct_group_size(machine.isa, filter));
+                            pack_panel(index / panels, index % panels * width);
                           }
                         });
 }

@@ -24,17 +24,32 @@ int64_t winograd_size(Isa isa, const Filter& filter) {
 /// Like a matrix with a row for each point and input.
 template <int kTile>
 void pack_winograd(const Machine& machine, const Filter& filter, const float* weights, float* to) {
+  constexpr int64_t kBandInputs = 16;
   const int64_t inputs = filter.group_inputs;
-  const int64_t width = block_kernels(machine.isa).panel_columns;
-  std::vector<float> taps(9 * inputs * width);
-  for (int64_t first = 0; first < filter.group_outputs; first += width) {
-    Filter panel = filter;
-    panel.group_outputs = std::min(width, filter.group_outputs - first);
-    kDirectConvolution.pack(machine, panel, weights + first * inputs * 9, taps.data());
-    winograd_kernels(machine.isa, kTile)
-        .transform_weights(taps.data(), packed_size(machine.isa, inputs, panel.group_outputs),
-                           to + first * inputs * point_count(kTile));
-  }
+  const int64_t panel_columns = block_kernels(machine.isa).panel_columns;
+  const int64_t bands = ceil_div(inputs, kBandInputs);
+  const auto pack_band = [&](int64_t first_output, int64_t first_input) {
+    const int64_t band_inputs = std::min(kBandInputs, inputs - first_input);
+    const MatrixView band{weights + (first_output * inputs + first_input) * 9, band_inputs * 9,
+                          std::min(panel_columns, filter.group_outputs - first_output), 1,
+                          inputs * 9};
+    alignas(64) float taps[9 * kBandInputs * kWidestPanel];
+    pack_matrix(machine.isa, band, taps);
+    const int64_t width = packed_size(machine.isa, 1, band.columns);
+    float* points = to + first_output * inputs * point_count(kTile) + first_input * width;
+    for (int64_t input = 0; input < band_inputs; ++input) {
+      winograd_kernels(machine.isa, kTile)
+          .transform_weights(taps + input * 9 * width, width, points + input * width,
+                             inputs * width);
+    }
+  };
+  machine.pool.parallel(ceil_div(filter.group_outputs, panel_columns) * bands,
+                        2 * point_count(kTile) * kBandInputs * panel_columns,
+                        [&](int64_t begin, int64_t end, int /*worker*/) {
+                          for (int64_t index = begin; index < end; ++index) {
+                            pack_band(index / bands * panel_columns, index % bands * kBandInputs);
+                          }
+                        });
 }
 
 class WinogradStep {

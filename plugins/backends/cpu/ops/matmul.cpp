@@ -6,6 +6,41 @@
 namespace tenon::cpu {
 namespace {
 
+const float* pack_constant_matrix(Compiler& compiler, Operand b, bool transposes, Factors factors) {
+  compiler.consume(b);
+  void*& shared = compiler.shared_memory(b.raw(), transposes ? "transposed panels" : "panels");
+  if (shared != nullptr) {
+    return static_cast<const float*>(shared);
+  }
+  const int64_t depth = b.dim(transposes ? 1 : 0);
+  const int64_t columns = b.dim(transposes ? 0 : 1);
+  const Machine& machine = compiler.machine();
+  float* packed = compiler.allocate(packed_size(machine, factors, depth, columns));
+  for (int64_t done = 0; done < depth * columns;) {
+    const MappedConstant source(b, true);
+    const float* slice = source.view().elements<float>().data() + done;
+    const auto lines_in_slice = [&](int64_t length) {
+      const int64_t left = (depth * columns - done) / length;
+      const int64_t fitting = ceil_div(MappedConstant::kSliceBytes, length * kFloatBytes);
+      return source.is_in_file() ? std::min(left, round_up(fitting, kWidestPanel)) : left;
+    };
+    MatrixView part{slice, depth, columns, columns, 1};
+    if (transposes != source.is_transposed()) {
+      part = {slice, depth, lines_in_slice(depth), 1, depth};
+      pack_matrix(machine, factors, part,
+                  packed + packed_size(machine, factors, depth, done / depth));
+    } else if (factors == Factors::kFloat32) {
+      part.rows = lines_in_slice(columns);
+      pack_rows(machine, part, done / columns, depth, packed);
+    } else {
+      pack_matrix(machine, factors, part, packed);
+    }
+    done += part.rows * part.columns;
+  }
+  shared = packed;
+  return packed;
+}
+
 MatrixView last_two_axes(const Tensor& tensor, const float* data) {
   return {data, tensor.dims[-2], tensor.dims[-1], tensor.strides[-2], tensor.strides[-1]};
 }
@@ -34,18 +69,9 @@ class MatrixKernel {
     epilogue_.absorb_readers(compiler);
     encoded_ = keep_encoded(compiler, b_, transposes_b ? 0 : 1);
     if (!encoded_ && b_.is_constant() && b_.rank() == 2) {
-      MatrixView weights{nullptr, b_.dim(0), b_.dim(1), b_.dim(1), 1};
-      if (transposes_b) {
-        weights = {nullptr, b_.dim(1), b_.dim(0), 1, b_.dim(1)};
-      }
-      const Machine& machine = compiler.machine();
-      factors_ = choose_factors(machine, weights.rows, weights.columns);
-      packed_ = compiler.pack(b_, transposes_b ? "transposed panels" : "panels",
-                              packed_size(machine, factors_, weights.rows, weights.columns),
-                              [&](const TensorView& constant, float* to) {
-                                weights.data = constant.elements<float>().data();
-                                pack_matrix(machine, factors_, weights, to);
-                              });
+      factors_ = choose_factors(compiler.machine(), b_.dim(transposes_b ? 1 : 0),
+                                b_.dim(transposes_b ? 0 : 1));
+      packed_ = pack_constant_matrix(compiler, b_, transposes_b, factors_);
     }
   }
 
