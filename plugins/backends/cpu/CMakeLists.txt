@@ -8,6 +8,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 tenon_add_plugin(cpu SOURCES ${sources})
 target_include_directories(tenon_cpu PRIVATE ..)
 target_link_libraries(tenon_cpu PRIVATE hwy::hwy Threads::Threads)
+if(LINUX)
+  target_link_options(tenon_cpu PRIVATE LINKER:--as-needed) # x86 uses only Highway's headers
+endif()
 target_compile_definitions(tenon_cpu PRIVATE
   TENON_CPU_VERSION="${PROJECT_VERSION}"
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

@@ -52,6 +52,15 @@ bool may_use_tiles() {
 #endif
 }
 
+/// Not Highway's own test: its library spends 3 ms calibrating a timer when it is loaded.
+int64_t supported_targets() {
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                    __builtin_cpu_supports("bmi2");
+  const bool avx512 = avx2 && __builtin_cpu_supports("avx512vl") &&
+                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+  return (avx2 ? HWY_AVX2 : 0) | (avx512 ? HWY_AVX3 : 0);
+}
+
 bool processor_has(const Extensions& wanted) {
   struct Leaf {
     unsigned a = 0, b = 0, c = 0, d = 0;
@@ -66,6 +75,10 @@ bool processor_has(const Extensions& wanted) {
          (!wanted.amx || (amx && may_use_tiles()));
 }
 #else
+int64_t supported_targets() {
+  return hwy::SupportedTargets();
+}
+
 bool processor_has(const Extensions& wanted) {
   return !wanted.vnni;
 }
@@ -77,7 +90,7 @@ const char* const kIsaChoices =
     "auto|amx|avx512_bf16|avx512_vnni|avx512|avx2|neon|portable|amx_emulated|avx512_bf16_emulated";
 
 IsaLevel choose_isa(std::string_view name) {
-  const int64_t usable = (hwy::SupportedTargets() & HWY_TARGETS) | HWY_STATIC_TARGET;
+  const int64_t usable = (supported_targets() & HWY_TARGETS) | HWY_STATIC_TARGET;
   for (const auto& [level, target] : kCandidates) {
     if ((name == "auto" || name == level.name) && (usable & target) != 0 &&
         (level.extensions.emulated || processor_has(level.extensions))) {
