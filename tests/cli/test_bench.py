@@ -89,6 +89,17 @@ def test_profile(bench, tmp_path):
     assert {"By node", "By kernel", "By backend"} <= set(words_of(bench(*arguments)))
 
 
+def test_the_profile_compares_cpu_kernels_with_the_peak(bench, tmp_path):
+    arguments = [saved(EMBED, tmp_path), "--dim", "tokens=64", "--profile", "--json", "--backend"]
+    result = json_of(bench(*arguments, "cpu"))
+    (product,) = [row for row in result["profile"]["nodes"] if row["kernel"].endswith("gemm")]
+    assert product["peak_share"] == pytest.approx(product["gflops"] / result["cpu_peak_gflops"])
+
+    result = json_of(bench(*arguments, "reference"))
+    assert "cpu_peak_gflops" not in result
+    assert {row["peak_share"] for row in result["profile"]["nodes"]} == {None}
+
+
 def test_trace_keeps_names_as_text(bench, tmp_path):
     trace = tmp_path / "trace.json"
     process = bench(saved(hostile_model(), tmp_path), "--trace", trace, "--profile")

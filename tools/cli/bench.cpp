@@ -1,6 +1,7 @@
 // tenon bench: times a model, from inputs in host memory to outputs in host memory.
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 #include <numeric>
 
 #include "tools/cli/files.hpp"
@@ -88,6 +89,24 @@ Json input_types(const Model& model, const Inputs& inputs) {
   return list;
 }
 
+/// In a runtime of its own, where the device's name ends like ", 120 GFLOP/s".
+double measure_cpu_peak_gflops(const CommonArguments& common) {
+  Options options = runtime_options(common);
+  options.set_log([](tenon_log_level /*level*/, std::string_view /*message*/) {});
+  options.set("runtime.backends", "cpu");
+  options.set("cpu.measure_peak", true);
+  const Json description = Json::parse(Runtime(options).describe());
+  for (const Json& library : description["libraries"].items()) {
+    for (const Json& backend : library["backends"].items()) {
+      if (backend["name"].text() == "cpu" && !backend["devices"].items().empty()) {
+        const std::string& name = backend["devices"].items().front()["name"].text();
+        return std::strtod(name.c_str() + name.rfind(',') + 1, nullptr);
+      }
+    }
+  }
+  return 0;
+}
+
 void print_measurements(const Json& result) {
   const auto in = [&](std::string_view key, std::string_view unit, int decimals = 3) {
     return fmt::format("{:.{}f} {}", result[key].number(), decimals, unit);
@@ -104,6 +123,9 @@ void print_measurements(const Json& result) {
   table.add({"median", in("median_ms", "ms")});
   table.add({"p99", in("p99_ms", "ms")});
   table.add({"peak memory", in("peak_rss_mb", "MiB", 1)});
+  if (!result["cpu_peak_gflops"].is_null()) {
+    table.add({"cpu peak", in("cpu_peak_gflops", "GFLOP/s", 0)});
+  }
   table.print(0);
 }
 
@@ -143,6 +165,11 @@ ExitStatus bench_command(const Arguments& arguments) {
       timed_run_ms(session, inputs);
       profile.add_run(session.timings());
     });
+  }
+  if (wants_profile && profile.has_backend("cpu")) {
+    const double peak = measure_cpu_peak_gflops(arguments.common);
+    profile.set_peak_gflops("cpu", peak);
+    result.add("cpu_peak_gflops", peak);
   }
   if (trace_path) {
     write_file(*trace_path, chrome_trace(session.timings()).serialise());

@@ -20,6 +20,7 @@ ProfileRows summed(const ProfileRows& rows, SumBy by) {
     ProfileRow& sum = sums[{row.backend, kernel}];
     sum.backend = row.backend;
     sum.kernel = kernel;
+    sum.peak_gflops = row.peak_gflops;
     sum.calls += row.calls;
     sum.flops += row.flops;
     sum.ms += row.ms;
@@ -49,6 +50,11 @@ std::optional<double> gflops_of(const ProfileRow& row) {
   return row.flops > 0 && row.ms > 0 ? std::optional(row.flops / row.ms / 1e6) : std::nullopt;
 }
 
+std::optional<double> peak_share_of(const ProfileRow& row) {
+  const std::optional<double> gflops = gflops_of(row);
+  return gflops && row.peak_gflops > 0 ? std::optional(*gflops / row.peak_gflops) : std::nullopt;
+}
+
 Json rows_json(const ProfileRows& rows) {
   const double total = total_ms(rows);
   Json list = Json::array();
@@ -62,10 +68,12 @@ Json rows_json(const ProfileRows& rows) {
       json.add("node", row.node);
     }
     const std::optional<double> gflops = gflops_of(row);
+    const std::optional<double> peak_share = peak_share_of(row);
     json.add("calls", row.calls);
     json.add("ms", row.ms);
     json.add("share", share_of(row, total));
     json.add("gflops", gflops ? Json(*gflops) : Json());
+    json.add("peak_share", peak_share ? Json(*peak_share) : Json());
     list.push(std::move(json));
   }
   return list;
@@ -73,14 +81,16 @@ Json rows_json(const ProfileRows& rows) {
 
 void print_rows(std::string_view title, const ProfileRows& rows, std::vector<std::string> columns) {
   const double total = total_ms(rows);
-  Table table("rrrrllll");
-  columns.insert(columns.begin(), {"ms", "share", "GFLOP/s", "calls"});
+  Table table("rrrrrllll");
+  columns.insert(columns.begin(), {"ms", "share", "GFLOP/s", "of peak", "calls"});
   table.add(columns);
   for (const ProfileRow& row : rows) {
     const std::optional<double> gflops = gflops_of(row);
+    const std::optional<double> peak_share = peak_share_of(row);
     table.add({fmt::format("{:.3f}", row.ms), fmt::format("{:.1f}%", 100 * share_of(row, total)),
-               gflops ? fmt::format("{:.1f}", *gflops) : "", std::to_string(row.calls), row.backend,
-               row.kernel, row.op, row.node});
+               gflops ? fmt::format("{:.1f}", *gflops) : "",
+               peak_share ? fmt::format("{:.0f}%", 100 * *peak_share) : "",
+               std::to_string(row.calls), row.backend, row.kernel, row.op, row.node});
   }
   print_line();
   print_line(title);
@@ -112,6 +122,11 @@ void Profile::add_run(std::span<const tenon_timing> timings) {
   }
 }
 
+bool Profile::has_backend(std::string_view backend) const {
+  return std::any_of(samples_.begin(), samples_.end(),
+                     [&](const Samples& samples) { return samples.totals.backend == backend; });
+}
+
 ProfileRows Profile::rows() const {
   ProfileRows result;
   for (Samples samples : samples_) {
@@ -120,6 +135,7 @@ ProfileRows Profile::rows() const {
     row.calls = (row.calls + runs_ - 1) / runs_;
     row.flops /= static_cast<double>(runs_);
     row.ms = percentile(samples.ms, 0.5);
+    row.peak_gflops = peaks_.contains(row.backend) ? peaks_.at(row.backend) : 0;
   }
   return result;
 }

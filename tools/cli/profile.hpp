@@ -23,12 +23,16 @@ struct ProfileRow {
   size_t calls = 0;
   double flops = 0;
   double ms = 0;
+  double peak_gflops = 0;  ///< Of its backend; 0 when unknown.
 };
 
 /// Where the time of a run goes, as medians over several runs.
 class Profile {
  public:
   void add_run(std::span<const tenon_timing> timings);
+  bool has_backend(std::string_view backend) const;
+  /// That backend's rows then show their share of it.
+  void set_peak_gflops(const std::string& backend, double gflops) { peaks_[backend] = gflops; }
 
   Json json() const;
   void print() const;
@@ -45,6 +49,7 @@ class Profile {
   std::map<std::array<std::string, 4>, size_t> index_by_names_;
   std::vector<Samples> samples_;
   size_t runs_ = 0;
+  std::map<std::string, double> peaks_;  ///< By backend.
 };
 
 /// One run in Chrome's trace format, with a track for each backend.

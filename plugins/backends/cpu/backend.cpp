@@ -1,9 +1,11 @@
 // The cpu backend: its options, and its entry point.
+#include <cmath>
 #include <string>
 
 #include "cpu/engine/operator.hpp"
 #include "cpu/engine/program.hpp"
 #include "cpu/engine/tensor.hpp"
+#include "cpu/kernels/peak.hpp"
 #include "tenon/plugin.hpp"
 
 namespace tenon::cpu {
@@ -24,6 +26,8 @@ class CpuBackend : public plugin::Backend {
          "bf16 rounds the factors of products, on processors with AVX-512 BF16", "fp32|bf16"},
         {"winograd", TENON_OPTION_BOOL, "true",
          "Faster 3x3 convolutions, whose weights take up to four times the memory"},
+        {"measure_peak", TENON_OPTION_BOOL, "false",
+         "Measure the peak float32 rate at the start, and add it to the device's name"},
     };
   }
 
@@ -40,13 +44,18 @@ class CpuBackend : public plugin::Backend {
       context.log(TENON_LOG_WARNING, "cpu.precision is bf16, which the instruction set " +
                                          std::string(level_.name) + " lacks; computing in fp32");
     }
+    const int threads = machine_.pool.size();
+    device_name_ = std::string(level_.name) + ", " + std::to_string(threads) +
+                   (threads == 1 ? " thread" : " threads");
+    if (settings.flag("measure_peak")) {
+      device_name_ +=
+          ", " + std::to_string(std::lround(std::ceil(measure_peak_gflops(machine_)))) + " GFLOP/s";
+    }
   }
 
   std::vector<plugin::Device> devices() const override {
-    const int threads = machine_.pool.size();
-    return {{std::string(level_.name) + ", " + std::to_string(threads) +
-                 (threads == 1 ? " thread" : " threads"),
-             TENON_DEVICE_CPU, machine_.allows_bf16 ? DType::kBfloat16 : DType::kFloat32}};
+    return {{device_name_, TENON_DEVICE_CPU,
+             machine_.allows_bf16 ? DType::kBfloat16 : DType::kFloat32}};
   }
 
   Refusal claim(Node node) const override {
@@ -70,6 +79,7 @@ class CpuBackend : public plugin::Backend {
   plugin::Context context_;
   IsaLevel level_;
   Machine machine_;
+  std::string device_name_;
 };
 
 }  // namespace
