@@ -1,15 +1,17 @@
 """Races Tenon against ONNX Runtime and OpenVINO, and prints Markdown tables.
 
-  suite    the eight suite models (the default)
-  others   common architectures outside the suite
-  real     published and pretrained models, with the share of time in reference kernels
-  shapes   the time and memory that changing input shapes costs
+  suite      the eight suite models (the default)
+  others     common architectures outside the suite
+  real       published and pretrained models, with the share of time in reference kernels
+  shapes     the time and memory that changing input shapes costs
+  footprint  start-up, peak memory, idle threads and size on disk, against ONNX Runtime
 
 Exits with status 1 if Tenon fails or gives a wrong answer.
 """
 
 import argparse
 import importlib.metadata
+import os
 import re
 import statistics
 import sys
@@ -17,6 +19,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+import footprint
 import shapes
 from catalog import COLLECTIONS
 from engines import BF16_ENGINES, ENGINES, tenon_session
@@ -25,12 +28,13 @@ from race import Conditions, Result, race, worker_process
 from testdir import MODEL_FILE, Tensors
 from workload import Workload
 
-COLLECTION_OF_MODE = {"suite": "suite", "others": "others", "real": "models"}
+COLLECTION_OF_MODE = {"suite": "suite", "others": "others", "real": "models", "footprint": "suite"}
 DEFAULT_ENGINES = {
     "suite": list(ENGINES),
     "others": list(ENGINES),
     "real": ["tenon", "onnxruntime"],
     "shapes": ["tenon"],
+    "footprint": ["tenon", "onnxruntime"],
 }
 
 
@@ -154,6 +158,43 @@ def measure_shapes(thread_counts: list[int]) -> None:
             print_row([count, f"{resident:.1f}"])
 
 
+def measure_starts(folders: list[Path], threads: int) -> None:
+    times = ["start, ms", "onnxruntime's", "ratio"]
+    memory = ["peak, MB", "weights", "arena", "limit", "no Winograd", "onnxruntime's"]
+    print_header([f"Model (threads: {threads})", *times, *memory])
+    for folder in folders:
+        ours, direct, theirs = footprint.median_starts(folder, threads).values()
+        weights_mb = footprint.packed_mb(folder)
+        limit_mb = 1.15 * weights_mb + ours.arena_mb + 20
+        sizes = [ours.peak_mb, weights_mb, ours.arena_mb, limit_mb, direct.peak_mb, theirs.peak_mb]
+        times = [f"{ours.ms:.0f}", f"{theirs.ms:.0f}", f"{ours.ms / theirs.ms:.2f}"]
+        print_row([folder.name, *times, *(f"{size:.0f}" for size in sizes)])
+
+
+def measure_idling(threads: int, seconds: float) -> None:
+    title = f"{footprint.CALLS_PER_SECOND} calls a second (threads: {threads})"
+    print_header([title, "call, ms", "CPU in a call, ms", "CPU between calls, ms", "extra"])
+    for collection, name in footprint.SMALL_MODELS:
+        for engine in DEFAULT_ENGINES["footprint"]:
+            idle = footprint.idling(engine, make(collection, name), threads, seconds)
+            times = [idle.call_ms, idle.cpu_in_call_ms, idle.cpu_in_pause_ms]
+            extra = idle.cpu_in_pause_ms / idle.cpu_in_call_ms
+            print_row([f"{name} on {engine}", *(f"{ms:.2f}" for ms in times), f"{extra:.0%}"])
+
+
+def measure_footprint(arguments: argparse.Namespace) -> None:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # NumPy's own threads spin when a worker starts
+    folders = [make("suite", name) for name in arguments.models or COLLECTIONS["suite"]]
+    for threads in arguments.threads:
+        measure_starts(folders, threads)
+    measure_idling(max(arguments.threads), arguments.seconds)
+
+    ours, theirs = footprint.library_sizes_mb()
+    print_header(["Library", "stripped, MB"])
+    for name, size in (ours | {"all of these": sum(ours.values()), "onnxruntime": theirs}).items():
+        print_row([name, f"{size:.2f}"])
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "tools/bench.sh", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -177,6 +218,8 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"only {' and '.join(BF16_ENGINES)} compute in bf16")
     if arguments.mode == "shapes" and (arguments.models or arguments.engines):
         parser.error("shapes takes neither --models nor --engines")
+    if arguments.mode == "footprint" and arguments.engines:
+        parser.error("footprint does not take --engines")
     for name in arguments.models or []:
         if name not in (known := COLLECTIONS[COLLECTION_OF_MODE[arguments.mode]]):
             parser.error(f"unknown model {name}; choose from {', '.join(known)}")
@@ -189,6 +232,9 @@ def main() -> int:
     print(describe_machine(engine for engine in arguments.engines if engine != "tenon"))
     if arguments.mode == "shapes":
         measure_shapes(arguments.threads)
+        return 0
+    if arguments.mode == "footprint":
+        measure_footprint(arguments)
         return 0
     return 0 if race_models(arguments) else 1
 
