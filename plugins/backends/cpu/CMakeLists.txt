@@ -15,6 +15,14 @@ target_compile_definitions(tenon_cpu PRIVATE
   TENON_CPU_VERSION="${PROJECT_VERSION}"
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 
+find_package(TBB CONFIG QUIET)
+if(TBB_FOUND)
+  target_link_libraries(tenon_cpu PRIVATE TBB::tbb)
+  target_compile_definitions(tenon_cpu PRIVATE TENON_CPU_HAS_TBB)
+else()
+  message(STATUS "Leaving out cpu.scheduler = tbb: it needs TBB")
+endif()
+
 # These include themselves once for each instruction set.
 file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS *_simd.cpp)
 set_source_files_properties(${simd_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -20,6 +20,8 @@ class CpuBackend : public plugin::Backend {
     return {
         {"threads", TENON_OPTION_COUNT, "0",
          "Threads for one run; 0 is all that the process may use"},
+        {"scheduler", TENON_OPTION_CHOICE, "own",
+         "Whose threads to use; tbb shares those of an application that uses TBB", "own|tbb"},
         {"isa", TENON_OPTION_CHOICE, "auto",
          "The instruction set; auto is the best that the processor has", kIsaChoices},
         {"precision", TENON_OPTION_CHOICE, "fp32",
@@ -39,7 +41,9 @@ class CpuBackend : public plugin::Backend {
                  level2_cache_bytes(),
                  settings.flag("winograd"),
                  settings.text("precision") == "bf16" && level_.extensions.bf16,
-                 ThreadPool(settings.count("threads"))} {
+                 ThreadPool(settings.count("threads"), settings.text("scheduler") == "tbb"
+                                                           ? ThreadPool::Scheduler::kTbb
+                                                           : ThreadPool::Scheduler::kOwn)} {
     if (settings.text("precision") == "bf16" && !machine_.allows_bf16) {
       context.log(TENON_LOG_WARNING, "cpu.precision is bf16, which the instruction set " +
                                          std::string(level_.name) + " lacks; computing in fp32");

@@ -7,5 +7,11 @@ set(cpu ${PROJECT_SOURCE_DIR}/plugins/backends/cpu)
 file(GLOB thread_sources CONFIGURE_DEPENDS ${cpu}/threads/*.cpp)
 tenon_add_test(cpu_threads
   SOURCES threads_test.cpp ${cpu}/engine/thread_pool.cpp ${thread_sources}
-  LIBRARIES hwy::hwy Threads::Threads)
+  LIBRARIES tenon_sdk hwy::hwy Threads::Threads)
 target_include_directories(test_cpu_threads PRIVATE ${cpu}/..)
+
+find_package(TBB CONFIG QUIET)
+if(TBB_FOUND)
+  target_link_libraries(test_cpu_threads PRIVATE TBB::tbb)
+  target_compile_definitions(test_cpu_threads PRIVATE TENON_CPU_HAS_TBB)
+endif()

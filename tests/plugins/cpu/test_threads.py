@@ -18,8 +18,9 @@ x, w = real(256, 512), real(512, 512)
 source = one_node("MatMul", x, fixed(w)).serialise()
 expected = np.einsum("ij,jk", x, w)
 
-def load(threads):
-    return Model(source, {"runtime.backends": "cpu", "cpu.threads": threads})
+def load(threads, scheduler="own"):
+    settings = {"runtime.backends": "cpu", "cpu.threads": threads, "cpu.scheduler": scheduler}
+    return Model(source, settings)
 
 def check(session):
     assert np.allclose(session.run({"x0": x})["y0"], expected, atol=1e-3)
@@ -44,6 +45,10 @@ CASES = {
     """,
     "one thread means no helper": """
         check(Session(load(1)))
+        assert helper_states() == []
+    """,
+    "the tbb scheduler starts no helper": """
+        check(Session(load(2, "tbb")))
         assert helper_states() == []
     """,
     "the default follows the affinity": """

@@ -11,6 +11,12 @@
 #include "cpu/threads/processors.hpp"
 #include "cpu/threads/team.hpp"
 
+#ifdef TENON_CPU_HAS_TBB
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_group.h>
+#endif
+
 namespace tenon::cpu {
 namespace {
 
@@ -115,6 +121,40 @@ TEST_CASE("a loop inside another stays on its thread") {
   });
   CHECK(whole_inner_loops == 32);
 }
+
+#ifdef TENON_CPU_HAS_TBB
+TEST_CASE("loops work inside an application's TBB tasks, even cancelled ones") {
+  const ThreadPool pool(4, GENERATE(ThreadPool::Scheduler::kOwn, ThreadPool::Scheduler::kTbb));
+  std::atomic<int> sound_loops = 0;
+  tbb::parallel_for(0, 200, [&](int count) {
+    const Team team(pool.size(), pool.capacity());
+    sound_loops += loop_is_sound(pool, count, kCostly) ? 1 : 0;
+  });
+  tbb::task_group group;
+  group.run_and_wait([&] {
+    group.cancel();
+    sound_loops += loop_is_sound(pool, 100, kCostly) ? 1 : 0;
+  });
+  CHECK(sound_loops == 201);
+}
+
+TEST_CASE("the tbb scheduler keeps to the application's limit") {
+  const ThreadPool pool(2, ThreadPool::Scheduler::kTbb);
+  tbb::task_arena(1).execute([&] {
+    std::atomic<int> pieces_elsewhere = 0;
+    pool.parallel(16, kCostly, [&, caller = std::this_thread::get_id()](int64_t, int64_t, int) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      pieces_elsewhere += std::this_thread::get_id() != caller ? 1 : 0;
+    });
+    CHECK(pieces_elsewhere == 0);
+  });
+  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, 2);
+  tbb::task_arena(2).execute([&] {
+    const std::vector<std::thread::id> threads = roll_call(pool);
+    CHECK(threads[0] != threads[1]);
+  });
+}
+#endif
 
 using Files = std::map<std::string, std::string>;
 

@@ -1,5 +1,6 @@
 """The openvino driver: conformance, whole models, and living in one process with the rest."""
 
+import json
 import os
 import subprocess
 import sys
@@ -163,15 +164,16 @@ def test_openvino_is_loaded_only_when_the_backend_is_named(tenon, case_folder):
 
 
 BOTH_IN_ONE_PROCESS = """
-import sys
+import json, sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tenon_ctypes import Model, Session
 from workload import Workload
 
 folder, workload, sessions = Path(sys.argv[1]), Workload(Path(sys.argv[1])), []
-for backend in sys.argv[2:]:
+for backend in sys.argv[3:]:
     settings = {"runtime.backends": backend, "runtime.fallback": False, "cpu.threads": 2}
+    settings["cpu.scheduler"] = sys.argv[2]
     sessions.append(Session(Model(folder / "model.onnx", settings)))
     workload.check_data_set(sessions[-1].run, 0)
 with ThreadPoolExecutor(2) as pool:
@@ -179,13 +181,16 @@ with ThreadPoolExecutor(2) as pool:
 survivor = sessions.pop(0)
 sessions.clear()
 workload.check_data_set(survivor.run, 0)
+mapped = {line.split()[-1] for line in open("/proc/self/maps")}
+print(json.dumps([path for path in mapped if "/libtbb.so" in path]))
 """
 
 
 @pytest.mark.parametrize("order", [("cpu", "webnn"), ("webnn", "cpu")], ids="-".join)
-def test_its_threads_work_beside_those_of_the_cpu_backend(case_folder, order):
+@pytest.mark.parametrize("scheduler", ["own", "tbb"])
+def test_it_shares_one_tbb_with_the_cpu_backend(case_folder, scheduler, order):
     process = subprocess.run(
-        [sys.executable, "-c", BOTH_IN_ONE_PROCESS, case_folder, *order],
+        [sys.executable, "-c", BOTH_IN_ONE_PROCESS, case_folder, scheduler, *order],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         capture_output=True,
         text=True,
@@ -193,3 +198,4 @@ def test_its_threads_work_beside_those_of_the_cpu_backend(case_folder, order):
         check=False,
     )
     assert process.returncode == 0, process.stderr
+    assert len(json.loads(process.stdout)) == 1

@@ -10,8 +10,10 @@ namespace tenon::cpu {
 /// comes.
 class ThreadPool {
  public:
+  enum class Scheduler { kOwn, kTbb };
+
   /// 0 asks for as many threads as the process may use.
-  explicit ThreadPool(int64_t threads);
+  explicit ThreadPool(int64_t threads, Scheduler scheduler = Scheduler::kOwn);
 
   int size() const { return size_; }
   /// The most threads that all runs together should keep busy.
@@ -45,6 +47,7 @@ class ThreadPool {
 
   int capacity_;
   int size_;
+  Scheduler scheduler_;
 };
 
 }  // namespace tenon::cpu

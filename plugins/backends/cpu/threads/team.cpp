@@ -10,7 +10,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int64_t kPiecesPerWorker = 8;
 // A wake takes its caller some microseconds, so each worker does only a few.
 constexpr int kWakesPerWorker = 4;
 
@@ -74,7 +73,7 @@ Team* Team::of_this_thread() {
 
 void Team::run(const Loop& loop) {
   if (is_in_loop_) {
-    loop.call(loop.body, 0, loop.count, 0);
+    loop.run_whole();
     return;
   }
   if (crew_ == nullptr) {
@@ -86,7 +85,7 @@ void Team::run(const Loop& loop) {
   if (workers_ > 1) {
     lead(loop);
   } else {
-    loop.call(loop.body, 0, loop.count, 0);
+    loop.run_whole();
   }
   is_in_loop_ = false;
 }
@@ -117,10 +116,7 @@ void Team::hire_fair_share() {
 }
 
 void Team::lead(const Loop& loop) {
-  int pieces = static_cast<int>(std::min({loop.count, loop.weight, workers_ * kPiecesPerWorker}));
-  if (pieces > workers_ && pieces < loop.count) {
-    pieces -= pieces % workers_;
-  }
+  const int pieces = loop.pieces_for(workers_);
   const int workers = std::min(workers_, pieces);
   job_ = {loop, pieces, workers, this_streak.pays_for_a_wake()};
   const auto first_piece = [&](int worker) { return (pieces * worker + workers - 1) / workers; };
@@ -139,7 +135,7 @@ void Team::lead(const Loop& loop) {
 void Team::assist(int worker, int piece) {
   this_team = this;
   wake_after(worker);
-  run_piece(piece, worker);
+  job_.loop.run_piece(piece, job_.pieces, worker);
   // Each look at a seat costs its owner a cache miss, which only a long loop can afford.
   work(worker,
        static_cast<int>(std::min<int64_t>(2 * job_.loop.weight / job_.workers, job_.workers - 1)));
@@ -158,20 +154,14 @@ void Team::wake_after(int worker) const {
 /// Does the worker's own pieces, then those that the next few workers have not reached.
 void Team::work(int worker, int victims) {
   while (const std::optional<int> piece = seat(worker).take()) {
-    run_piece(*piece, worker);
+    job_.loop.run_piece(*piece, job_.pieces, worker);
   }
   for (int turn = 1; turn <= victims; ++turn) {
     Seat& victim = seat((worker + turn) % job_.workers);
     while (const std::optional<int> piece = victim.steal()) {
-      run_piece(*piece, worker);
+      job_.loop.run_piece(*piece, job_.pieces, worker);
     }
   }
-}
-
-void Team::run_piece(int piece, int worker) const {
-  const Loop& loop = job_.loop;
-  loop.call(loop.body, loop.count * piece / job_.pieces, loop.count * (piece + 1) / job_.pieces,
-            worker);
 }
 
 /// A helper that takes twice as long as the leader has probably lost its processor. The leader then

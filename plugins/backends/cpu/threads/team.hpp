@@ -5,19 +5,13 @@
 #include <chrono>
 #include <cstdint>
 
+#include "cpu/threads/loop.hpp"
 #include "cpu/threads/seat.hpp"
 
 namespace tenon::cpu {
 
 class Crew;
 class Helper;
-
-struct Loop {
-  int64_t count;
-  int64_t weight;  // the number of pieces that its work would pay for
-  const void* body;
-  void (*call)(const void* body, int64_t begin, int64_t end, int worker);
-};
 
 /// While it lives, the loops of the thread that made it, the leader, go to the same helpers in the
 /// same order. They are hired at the first loop, so a team with none costs nothing. Teams that work
@@ -55,7 +49,6 @@ class Team {
   void lead(const Loop& loop);
   void wake_after(int worker) const;
   void work(int worker, int victims);
-  void run_piece(int piece, int worker) const;
   void await_helpers(Clock::time_point loop_start);
   Seat& seat(int worker);
 
