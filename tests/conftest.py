@@ -10,7 +10,7 @@ import tenon_ctypes
 from testdir import dev_cache
 
 ROOT = Path(__file__).resolve().parent.parent
-DEVELOPER_VARIABLES = {"TENON_BUILD_DIR", "TENON_DEV_CACHE"}
+DEVELOPER_VARIABLES = {"TENON_BUILD_DIR", "TENON_DEV_CACHE", "TENON_EMULATED_PYTHON"}
 COMMAND_TIMEOUT_S = 900
 
 

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds Tenon and runs the tests. Usage: tools/test.sh [--full]
 #
-# --full adds the benchmark suite and the real models, which are exported or downloaded once.
+# --full adds the benchmark suite and the real models, which are exported or downloaded once, and
+# the NEON kernels under an emulator.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
@@ -23,8 +24,13 @@ pytest_result=passed
 ctest --preset release || ctest_result=FAILED
 TENON_BUILD_DIR=$root/build "$TENON_DEV_CACHE/venv-test/bin/python" -m pytest -q "$@" ||
   pytest_result=FAILED
+neon_result="left out without --full"
+if [[ $* == --full ]]; then
+  tools/test-neon.sh && neon_result=passed || neon_result=FAILED
+fi
 
 echo
 echo "C++ tests (ctest): $ctest_result"
 echo "Python tests (pytest): $pytest_result"
-[[ $ctest_result == passed && $pytest_result == passed ]]
+echo "NEON kernels: $neon_result"
+[[ $ctest_result == passed && $pytest_result == passed && $neon_result != FAILED ]]

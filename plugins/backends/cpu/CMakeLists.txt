@@ -15,6 +15,12 @@ target_compile_definitions(tenon_cpu PRIVATE
   TENON_CPU_VERSION="${PROJECT_VERSION}"
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  # NEON is always there. Dispatching at run time, Highway would compile for the optional crypto
+  # extension, and GCC would refuse to inline such code into implicit constructors.
+  target_compile_definitions(tenon_cpu PRIVATE TOOLCHAIN_MISS_SYS_AUXV_H)
+endif()
+
 find_package(TBB CONFIG QUIET)
 if(TBB_FOUND)
   target_link_libraries(tenon_cpu PRIVATE TBB::tbb)

@@ -15,6 +15,7 @@ import numpy as np
 import onnx
 import pytest
 
+from plugins.cpu import emulated
 from support.onnx_models import make_model, tensor
 from tenon_ctypes import Model, Runtime, Session, TenonError
 
@@ -130,20 +131,31 @@ def graph_case(name, text, outputs=("y",), **values):
     return pytest.param(Graph(nodes, values, list(outputs)), id=name)
 
 
-@functools.cache
-def _runtime(backend, isa, threads):
+def _settings(backend, isa, threads):
     settings = {"runtime.backends": backend, "runtime.fallback": False}
     options = {"cpu.isa": isa, "cpu.threads": threads}
-    return Runtime(settings | (options if backend == "cpu" else {}))
+    return settings | (options if backend == "cpu" else {})
+
+
+@functools.cache
+def _runtime(backend, isa, threads):
+    return Runtime(_settings(backend, isa, threads))
+
+
+def open_session(source, backend="cpu", isa="auto", threads=2):
+    if emulated.PYTHON and backend == "cpu" and isa in ("auto", "neon"):
+        return emulated.RemoteSession(source, _settings(backend, isa, threads))
+    return Session(Model(source, runtime=_runtime(backend, isa, threads)))
 
 
 def run(graph, backend="cpu", isa="auto", known_ranks=True, threads=2):
-    model = Model(graph.serialise(known_ranks), runtime=_runtime(backend, isa, threads))
-    return Session(model).run(graph.feeds())
+    return open_session(graph.serialise(known_ranks), backend, isa, threads).run(graph.feeds())
 
 
 @functools.cache
 def usable_isas():
+    if emulated.PYTHON:
+        return ["neon"]
     usable = ["portable"]
     for isa in ["avx512", "avx2", "neon"]:
         with contextlib.suppress(TenonError):

@@ -9,7 +9,16 @@ import struct
 import numpy as np
 import pytest
 
-from plugins.cpu.operator_cases import case, fixed, graph_case, real, run, usable_isas, whole
+from plugins.cpu.operator_cases import (
+    case,
+    fixed,
+    graph_case,
+    open_session,
+    real,
+    run,
+    usable_isas,
+    whole,
+)
 from plugins.package.packages import replace_stored, stored
 from tenon_ctypes import Model, Runtime, Session, TenonError
 from testdir import relative_l2
@@ -85,8 +94,10 @@ TABLES = [
 @pytest.fixture(scope="module")
 def runtimes(build_dir):
     settings = {"runtime.backends": "cpu", "runtime.fallback": False, "cpu.threads": 2}
-    by_isa = {isa: Runtime(settings | {"cpu.isa": isa}) for isa in usable_isas()}
-    return by_isa | {"reference": Runtime({"runtime.backends": "reference"})}
+    return {
+        "portable": Runtime(settings | {"cpu.isa": "portable"}),
+        "reference": Runtime({"runtime.backends": "reference"}),
+    }
 
 
 @pytest.fixture
@@ -103,7 +114,7 @@ def kernels_that_agree(runtimes, package, feeds):
     expected = Session(Model(package, runtime=runtimes["reference"])).run(feeds)
     kernels = []
     for isa in usable_isas():
-        session = Session(Model(package, runtime=runtimes[isa]))
+        session = open_session(package, isa=isa)
         for name, actual in session.run(feeds).items():
             assert actual.shape == expected[name].shape
             finite = np.isfinite(expected[name])

@@ -4,7 +4,16 @@ import numpy as np
 import onnx
 import pytest
 
-from plugins.cpu.operator_cases import OPSET, Graph, fixed, real, run, whole
+from plugins.cpu.operator_cases import (
+    OPSET,
+    Graph,
+    fixed,
+    open_session,
+    real,
+    run,
+    usable_isas,
+    whole,
+)
 from support.onnx_models import make_model, tensor
 from tenon_ctypes import Model, Session
 from testdir import relative_l2
@@ -12,11 +21,6 @@ from testdir import relative_l2
 LARGE = real(2100, 1100)  # more than one slice of 8 MiB
 ROW, COLUMN = real(2, 2100), real(2, 1100)
 INDICES = np.append(whole(50, low=0, high=2099), 2099)
-
-
-def load(path, isa="auto"):
-    settings = {"runtime.backends": "cpu", "runtime.fallback": False, "cpu.threads": 2}
-    return Session(Model(path, settings | {"cpu.isa": isa}))
 
 
 def graph_of(text, x, w):
@@ -38,8 +42,8 @@ def graph_of(text, x, w):
 def test_a_large_matrix(tmp_path, text, x, expected):
     path = tmp_path / "model.onnx"
     path.write_bytes(graph_of(text, x, LARGE).serialise())
-    for isa in ["auto", "portable"]:
-        session = load(path, isa)
+    for isa in usable_isas():
+        session = open_session(path, isa=isa)
         assert relative_l2(session.run({"x": x})["y"], expected) < 1e-5, isa
 
 
@@ -63,6 +67,6 @@ def test_unaligned_weights_are_not_read_after_the_load(tmp_path, text, x, w, off
     (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
     (tmp_path / "weights").write_bytes(bytes(offset) + w.tobytes())
 
-    session = load(tmp_path / "model.onnx")
+    session = Session(Model(tmp_path / "model.onnx", {"runtime.backends": "cpu"}))
     (tmp_path / "weights").write_bytes(b"")
     assert relative_l2(session.run({"x": x})["y"], run(graph, "reference")["y"]) < 1e-5

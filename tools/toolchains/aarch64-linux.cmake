@@ -1,0 +1,14 @@
+# Cross-compiles for 64-bit ARM with Debian's g++-aarch64-linux-gnu. $TENON_SYSROOT holds the arm64
+# libraries; tools/test-neon.sh fills it.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+
+set(TENON_SYSROOT $ENV{TENON_SYSROOT} CACHE PATH "The folder that holds the arm64 libraries")
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES TENON_SYSROOT)
+set(CMAKE_SYSROOT ${TENON_SYSROOT})
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
