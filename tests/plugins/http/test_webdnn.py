@@ -5,7 +5,7 @@ import json
 import pytest
 
 from plugins.webdnn.networks import Network, classifier
-from tenon_ctypes import Model, Runtime
+from tenon_ctypes import Model, Runtime, TenonError
 
 
 @pytest.mark.parametrize("encoding", ["raw", "eightbit"])
@@ -28,3 +28,15 @@ def test_converted_at_decides_whether_the_weights_are_fetched(load, server, tmp_
     server.stop()
     for strategy in ("latest", "cacheFirst", "cacheOnly"):
         network.check(Model(url, {"cache.strategy": strategy}, runtime))
+
+
+def test_damaged_weights_stay_out_of_the_cache(load, server, tmp_path):
+    runtime = Runtime({"runtime.backends": "reference", "cache.dir": load.cache})
+    network = Network(classifier)
+    url = server.publish(network.convert(tmp_path / "net", "fallback", "eightbit"))
+    good = server.files["/net/weight_fallback.bin"]
+    server.files["/net/weight_fallback.bin"] = good[:-200] + bytes(8) + good[-192:]
+    with pytest.raises(TenonError, match="damaged block"):
+        Model(url, runtime=runtime)
+    server.files["/net/weight_fallback.bin"] = good
+    network.check(Model(url, runtime=runtime))
