@@ -14,6 +14,7 @@ from testdir import FP32_TOLERANCE, MODEL_FILE
 from workload import Workload, bf16_tolerance
 
 ROUNDS = 12
+FEWEST_ROUNDS = 5  # when single calls overrun the time
 SETTLE_S = 0.1  # idle threads of the engine that ran last keep spinning for a while
 
 
@@ -83,7 +84,10 @@ def race(
             if error := loaded.exception():
                 results[engine].failure = f"{type(error).__name__}: {error}"
                 del workers[engine]
-        for _ in range(ROUNDS):
+        deadline = time.perf_counter() + 3 * seconds * len(workers)
+        for turn in range(ROUNDS):
+            if turn >= FEWEST_ROUNDS and time.perf_counter() > deadline:
+                break
             for engine, worker in workers.items():
                 time.sleep(SETTLE_S if conditions.threads > 1 else 0)
                 times = worker.submit(_Contestant.time_ms, seconds / ROUNDS).result()
