@@ -14,14 +14,25 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${TENON_WERROR})
 
-# libtenon finds its plugins and the probe in the `tenon` folder beside itself.
+# libtenon finds its plugins in the `tenon` folder beside itself. Windows has no run paths, so there
+# the library and the probe lie beside the command.
+if(WIN32)
+  set(TENON_PLUGIN_DESTINATION bin/tenon)
+  set(TENON_PROBE_DESTINATION bin)
+else()
+  set(TENON_PLUGIN_DESTINATION lib/tenon)
+  set(TENON_PROBE_DESTINATION lib/tenon)
+endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-set(TENON_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tenon)
+set(TENON_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/${TENON_PLUGIN_DESTINATION})
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 if(NOT MSVC)
   add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
+endif()
+if(WIN32)
+  include(sdk/cmake/Windows.cmake)
 endif()
 
 find_program(CCACHE ccache)

@@ -15,7 +15,8 @@ set_target_properties(tenon_sdk PROPERTIES EXPORT_NAME plugin_sdk)
 
 install(TARGETS tenon tenon_sdk tenon_webnn_api tenon_cli EXPORT TenonTargets
   RUNTIME DESTINATION bin LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
-install(TARGETS tenon_probe ${plugins} DESTINATION lib/tenon)
+install(TARGETS tenon_probe DESTINATION ${TENON_PROBE_DESTINATION})
+install(TARGETS ${plugins} DESTINATION ${TENON_PLUGIN_DESTINATION})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/sdk/include/ DESTINATION include)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/sdk/webnn/include/ DESTINATION include)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/sdk/examples DESTINATION share/tenon)
