@@ -62,7 +62,9 @@ EXPORTED = dict.fromkeys(
     "exported",
 )
 
-REAL = PUBLISHED | EXPORTED
+QUANTIZED = dict.fromkeys(["resnet50_qdq", "resnet50_qdq_u8", "mobilenet_v2_qdq"], "quantized")
+
+REAL = PUBLISHED | EXPORTED | QUANTIZED
 
 # What else a test or a measurement needs.
 EXTRAS = {"minilm_l6_thin": "suite", "kokoro_given_phase": "published", "photographs": "samples"}

@@ -10,7 +10,12 @@ from engines import Runner
 from testdir import FP32_TOLERANCE, DataSet, Tensors, read_data_sets, worst_error
 
 # A quantised model is judged against its fp32 twin, which has the same inputs.
-FP32_TWINS = {"minilm_quantized": "minilm"}
+FP32_TWINS = {
+    "minilm_quantized": "models/minilm",
+    "resnet50_qdq": "suite/resnet50",
+    "resnet50_qdq_u8": "suite/resnet50",
+    "mobilenet_v2_qdq": "suite/mobilenet_v2",
+}
 QUANTIZED_ERROR_FACTOR = 1.5
 
 # Rounding decides Kokoro's samples, but not their number. kokoro_given_phase covers the values.
@@ -48,7 +53,7 @@ class Workload:
             _check_shapes_and_finiteness(actual, expected)
             return
         if twin := FP32_TWINS.get(self.folder.name):
-            exact = read_data_sets(self.folder.with_name(twin))[index].outputs
+            exact = read_data_sets(self.folder.parents[1] / twin)[index].outputs
             expected, tolerance = exact, QUANTIZED_ERROR_FACTOR * worst_error(expected, exact)
         if (error := worst_error(actual, expected)) > tolerance:
             raise WrongAnswerError(

@@ -6,6 +6,7 @@
 #include "cpu/engine/program.hpp"
 #include "cpu/engine/tensor.hpp"
 #include "cpu/kernels/peak.hpp"
+#include "cpu/ops/quantisation.hpp"
 #include "tenon/plugin.hpp"
 
 namespace tenon::cpu {
@@ -73,6 +74,15 @@ class CpuBackend : public plugin::Backend {
       return "more than " + std::to_string(kMaxRank) + " axes";
     }
     return entry->claim(node);
+  }
+
+  Refusal claim_group(const plugin::Partition& group) const override {
+    for (const Operand operand : group.operands()) {
+      if (operand.rank() > kMaxRank) {
+        return "too many axes";
+      }
+    }
+    return claim_quantised_group(group);
   }
 
   std::unique_ptr<plugin::Program> compile(const plugin::Partition& partition) override {

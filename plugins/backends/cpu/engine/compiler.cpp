@@ -137,6 +137,18 @@ std::optional<Node> Compiler::sole_reader(Operand operand) const {
   return partition_.nodes()[readers.front()];
 }
 
+std::optional<Node> Compiler::pending_writer(Operand operand) const {
+  const size_t first = members_.front();
+  const size_t end = sole_reader(operand) ? readers_[operand.index()].front() : first;
+  for (size_t index = first; index < end; ++index) {
+    const Node node = partition_.nodes()[index];
+    if (node.output() == operand && (index == first || !taken_[index])) {
+      return node;
+    }
+  }
+  return std::nullopt;
+}
+
 void Compiler::absorb(Node node) {
   size_t index = members_.front();
   while (partition_.nodes()[index].raw() != node.raw()) {

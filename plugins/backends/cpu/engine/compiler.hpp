@@ -52,6 +52,9 @@ class Compiler {
   /// The node that may be fused onto `operand`: its only reader, if nobody else can see it and no
   /// other kernel has taken that node.
   std::optional<Node> sole_reader(Operand operand) const;
+  /// The node that writes an operand which has a sole reader, if it is the one being compiled, or
+  /// a later one that no kernel has taken. That too may be absorbed, before its reader is.
+  std::optional<Node> pending_writer(Operand operand) const;
   /// Makes a sole reader part of the kernel being compiled, which then runs at that node's turn,
   /// may read its inputs, and writes its outputs in place of the operand between them.
   void absorb(Node node);

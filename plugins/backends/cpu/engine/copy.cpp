@@ -43,10 +43,16 @@ StridedCopy::StridedCopy(const Tensor& from, const Tensor& to, Isa isa)
 template <class T>
 void StridedCopy::copy_plane(const std::byte* from, std::byte* to, int64_t rows,
                              int64_t columns) const {
-  const Axis step = columns_;
+  Axis step = columns_;
+  Axis line = rows_;
+  // Interleaving a few planes, such as an image's colours, goes plane by plane.
+  if (columns < 8 && rows > columns && line.from == 1) {
+    std::swap(step, line);
+    std::swap(rows, columns);
+  }
   for (int64_t row = 0; row < rows; ++row) {
-    const T* source = reinterpret_cast<const T*>(from) + row * rows_.from;
-    T* target = reinterpret_cast<T*>(to) + row * rows_.to;
+    const T* source = reinterpret_cast<const T*>(from) + row * line.from;
+    T* target = reinterpret_cast<T*>(to) + row * line.to;
     if (step.from == 1 && step.to == 1) {
       std::memcpy(target, source, columns * sizeof(T));
     } else if (step.from == 0 && step.to == 1) {

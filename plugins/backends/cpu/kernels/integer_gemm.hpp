@@ -1,39 +1,49 @@
-// Exact products of 8-bit matrices, by multiplying and adding pairs of 16-bit numbers.
+// Exact products and convolutions of bytes: tiles them, and spreads them over threads.
+//
+// A worker gathers a block of rows into its own memory, where they are unsigned, padded and
+// contiguous, and then multiplies them by one panel of weights after another.
 #pragma once
 
-#include <cstdint>
-
-#include "cpu/simd/isa.hpp"
+#include "cpu/engine/frame.hpp"
+#include "cpu/kernels/integer_weights.hpp"
 
 namespace tenon::cpu {
 
-/// c = a (b - zero points), for some rows of `a` and one panel of `b`.
-struct IntegerBlock {
-  const int16_t* a;  // less its zero point
-  const int32_t* a_sums;
-  int64_t rows;
-  int64_t depth;  // a whole number of groups
-  const int8_t* panel;
-  const int32_t* zero_points;  // a whole panel's worth
-  int64_t columns;
-  int32_t* c;
-  int64_t c_stride;
+/// None, one for all, or one for each row or column.
+struct ZeroPoints {
+  const uint8_t* data = nullptr;
+  int64_t stride = 0;
+  uint8_t flip = 0;
+
+  uint8_t at(int64_t line) const { return (data != nullptr ? data[line * stride] : 0) ^ flip; }
 };
 
-struct IntegerGemm {
-  /// A panel holds this many columns. For each group of rows in turn, it has that group's elements
-  /// of the first column, then of the second, and so on.
-  int64_t panel_columns;
-  int64_t group;
-  /// How many rows of `a` are multiplied at once.
-  int64_t tile_rows;
-
-  /// to = (from ^ flip) - zero_point. Returns the sum of that.
-  int32_t (*centre)(const uint8_t* from, int64_t count, uint8_t flip, int32_t zero_point,
-                    int16_t* to);
-  void (*multiply)(const IntegerBlock& block);
+/// (patches - input zeros) (weights - weight zeros)
+struct IntegerOperands {
+  Patches patches;  // of the first group
+  ZeroPoints input_zeros;
+  bool has_weight_zeros = false;
+  ZeroPoints weight_zeros;
+  SumsDestination destination;
 };
 
-const IntegerGemm& integer_gemm(Isa isa);
+/// A product with a given number of rows.
+class IntegerGemm {
+ public:
+  IntegerGemm(const Machine& machine, const IntegerWeights& weights, int64_t rows);
+
+  int64_t worker_bytes() const;
+  void run(const Frame& frame, Workspace workspace, const IntegerOperands& operands) const;
+
+ private:
+  class Worker;
+
+  const Machine& machine_;
+  const IntegerWeights& weights_;
+  int64_t rows_;
+  int64_t row_bytes_;
+  int64_t chunk_rows_;  // are multiplied and finished at once
+  int64_t block_rows_;
+};
 
 }  // namespace tenon::cpu

@@ -1,4 +1,6 @@
 // Operators that compute each element on its own. A run of them becomes one kernel.
+#include "cpu/ops/elementwise.hpp"
+
 #include <algorithm>
 #include <limits>
 #include <string>
@@ -7,6 +9,7 @@
 #include "cpu/engine/compiler.hpp"
 #include "cpu/ops/activation.hpp"
 #include "cpu/ops/element_chain.hpp"
+#include "cpu/ops/quantisation.hpp"
 #include "tenon/numeric.hpp"
 
 namespace tenon::cpu {
@@ -93,6 +96,8 @@ class Lowering {
       add(direct->op, inputs);
     } else if (const std::optional<Activation> activation = activation_of(node_)) {
       links_.push_back({{nullptr, *activation}, {x_}});
+    } else if (const std::optional<Quantisation> quantisation = Quantisation::of(node_)) {
+      add_conversion(*quantisation);
     } else if (node_.is("Cast")) {
       add_cast();
     } else if (node_.is("Clip")) {
@@ -135,6 +140,14 @@ class Lowering {
   }
 
   void add_cast() { add(cast_kernel(isa_, x_.dtype(), node_.output().dtype()), {x_}); }
+
+  void add_conversion(const Quantisation& quantisation) {
+    const QuantiseKernels& kernels = quantise_kernels(isa_);
+    const ByteConversions& type =
+        quantisation.bytes.dtype() == DType::kInt8 ? kernels.int8 : kernels.uint8;
+    add(quantisation.bytes == x_ ? type.dequantise : type.quantise, {x_}, quantisation.scale,
+        static_cast<float>(quantisation.zero_point));
+  }
 
   void add_fold(ElementOp op) {
     if (node_.input_count() == 1) {
@@ -191,12 +204,23 @@ Refusal claim_elementwise(Node node) {
   return "no kernel for the types " + types;
 }
 
+/// Whether an integer kernel may want the reader: a DequantizeLinear can begin a group, and the Mul
+/// of converted sums by this result can end a product.
+bool belongs_to_integers(const Compiler& compiler, Node reader, Operand result) {
+  if (!reader.is("Mul")) {
+    return reader.is("DequantizeLinear");
+  }
+  const std::optional<Node> other =
+      compiler.pending_writer(reader.input(reader.input(0) == result ? 1 : 0));
+  return other && other->is("Cast") && other->input(0).dtype() == DType::kInt32;
+}
+
 /// Appends the node that alone reads `result`, if it can take that straight from the chain.
 bool extend_chain(Compiler& compiler, std::vector<Link>& chain, Operand& result) {
   const std::optional<Node> reader = compiler.sole_reader(result);
   std::vector<Link> links =
       reader ? Lowering::links_of(*reader, compiler.isa()) : std::vector<Link>();
-  if (links.empty()) {
+  if (links.empty() || belongs_to_integers(compiler, *reader, result)) {
     return false;
   }
   std::vector<Operand>& inputs = links.front().inputs;
@@ -210,6 +234,23 @@ bool extend_chain(Compiler& compiler, std::vector<Link>& chain, Operand& result)
   result = reader->output();
   return true;
 }
+
+const struct ElementwiseFamily {
+  ElementwiseFamily() {
+    for (const DirectOperator& direct : kDirectOperators) {
+      add(direct.name);
+    }
+    for (const std::string_view name : kLoweredOperators) {
+      add(name);
+    }
+  }
+
+  static Family add(std::string_view name) {
+    return {{name, claim_elementwise, compile_elementwise}};
+  }
+} kElementwiseFamily;
+
+}  // namespace
 
 Kernel compile_elementwise(Compiler& compiler, Node node) {
   std::vector<Link> links = Lowering::links_of(node, compiler.isa());
@@ -234,20 +275,4 @@ Kernel compile_elementwise(Compiler& compiler, Node node) {
   };
 }
 
-const struct ElementwiseFamily {
-  ElementwiseFamily() {
-    for (const DirectOperator& direct : kDirectOperators) {
-      add(direct.name);
-    }
-    for (const std::string_view name : kLoweredOperators) {
-      add(name);
-    }
-  }
-
-  static Family add(std::string_view name) {
-    return {{name, claim_elementwise, compile_elementwise}};
-  }
-} kElementwiseFamily;
-
-}  // namespace
 }  // namespace tenon::cpu

@@ -8,11 +8,6 @@
 namespace tenon::cpu {
 namespace {
 
-bool same_shape(Operand left, Operand right) {
-  return left.rank() >= 0 && left.rank() == right.rank() &&
-         std::equal(left.dims().begin(), left.dims().end(), right.dims().begin());
-}
-
 /// Only finite factors can be multiplied into the terms of a sum one by one.
 bool is_finite(Operand constant) {
   const OpenConstant open(constant);
@@ -22,6 +17,11 @@ bool is_finite(Operand constant) {
 }
 
 }  // namespace
+
+bool same_shape(Operand left, Operand right) {
+  return left.rank() >= 0 && left.rank() == right.rank() &&
+         std::equal(left.dims().begin(), left.dims().end(), right.dims().begin());
+}
 
 bool Epilogue::is_per_channel(Operand operand, Operand result, int channel_axis, int64_t channels) {
   if (!operand.is_constant() || channels < 0 || operand.rank() > std::max(result.rank(), 0)) {

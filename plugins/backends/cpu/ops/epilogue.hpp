@@ -9,6 +9,9 @@
 
 namespace tenon::cpu {
 
+/// Whether that is known before bind.
+bool same_shape(Operand left, Operand right);
+
 /// An epilogue at one set of shapes.
 struct Finish {
   Tensor output;

@@ -2,6 +2,7 @@
 #include "cpu/kernels/pooling.hpp"
 
 #include "cpu/engine/compiler.hpp"
+#include "cpu/ops/byte_operators.hpp"
 #include "cpu/ops/window.hpp"
 
 namespace tenon::cpu {
@@ -97,7 +98,15 @@ Kernel compile_global_pool(Compiler& compiler, Node node) {
   };
 }
 
+Kernel compile_max_pool(Compiler& compiler, Node node) {
+  return is_byte(node.input(0)) ? byte_max_pool(node, node.input(0), node.output())
+                                : compile_sliding_pool(compiler, node);
+}
+
 Refusal claim_max_pool(Node node) {
+  if (is_byte(node.input(0)) && is_plain_max_pool(node)) {
+    return std::nullopt;
+  }
   return node.output(1) ? "the indices are not computed" : WindowAttributes::claim(node);
 }
 
@@ -105,7 +114,7 @@ const Family kPools{
     {"AveragePool", WindowAttributes::claim, compile_sliding_pool},
     {"GlobalAveragePool", claim_floats, compile_global_pool},
     {"GlobalMaxPool", claim_floats, compile_global_pool},
-    {"MaxPool", claim_max_pool, compile_sliding_pool},
+    {"MaxPool", claim_max_pool, compile_max_pool},
 };
 
 }  // namespace
