@@ -13,11 +13,12 @@ set_target_properties(tenon_cli PROPERTIES EXPORT_NAME cli INSTALL_RPATH ${origi
 set_target_properties(tenon_probe PROPERTIES INSTALL_RPATH ${origin}/..)
 set_target_properties(tenon_sdk PROPERTIES EXPORT_NAME plugin_sdk)
 
-install(TARGETS tenon tenon_sdk tenon_webnn_api tenon_cli EXPORT TenonTargets
+install(TARGETS tenon tenon_sdk tenon_image tenon_webnn_api tenon_cli EXPORT TenonTargets
   RUNTIME DESTINATION bin LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
 install(TARGETS tenon_probe DESTINATION ${TENON_PROBE_DESTINATION})
 install(TARGETS ${plugins} DESTINATION ${TENON_PLUGIN_DESTINATION})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/sdk/include/ DESTINATION include)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/sdk/image/include/ DESTINATION include)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/sdk/webnn/include/ DESTINATION include)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/sdk/examples DESTINATION share/tenon)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/tenon)

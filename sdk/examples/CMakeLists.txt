@@ -21,6 +21,9 @@ endif()
 add_executable(app_kernels kernels/main.cpp)
 target_link_libraries(app_kernels PRIVATE Tenon::tenon)
 
+add_executable(app_pictures pictures/main.cpp)
+target_link_libraries(app_pictures PRIVATE Tenon::image)
+
 add_executable(webnn_cpp webnn_cpp/main.cpp)
 target_link_libraries(webnn_cpp PRIVATE Tenon::webnn)
 

@@ -1,43 +1,89 @@
 #include "sdk/image/decode.hpp"
 
-#include <string>
-#include <string_view>
+#include "sdk/image/pixels.hpp"
 
 namespace tenon::image {
 namespace {
 
-constexpr std::string_view kPngSignature = "\x89PNG";
-constexpr std::string_view kJpegSignature = "\xff\xd8\xff";
-constexpr int64_t kMaxPixels = int64_t{1} << 28;
+using namespace std::string_view_literals;
 
-bool starts_with(std::span<const std::byte> bytes, std::string_view signature) {
-  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  return text.starts_with(signature);
+struct FileKind {
+  std::string_view name;
+  std::string_view signature;  ///< '?' stands for any byte.
+  Picture (*decode)(std::span<const std::byte>, int64_t) = nullptr;
+};
+
+constexpr FileKind kFileKinds[] = {
+    {"PNG", "\x89PNG", decode_png},
+    {"JPEG", "\xff\xd8\xff", decode_jpeg},
+    {"AVIF", "????ftypavi"},
+    {"BMP", "BM????\0\0\0\0"sv},
+    {"GIF", "GIF8?a"},
+    {"HEIF", "????ftyphei"},
+    {"HEIF", "????ftypmif1"},
+    {"JPEG XL", "\xff\x0a"},
+    {"JPEG XL", "\0\0\0\x0cJXL "sv},
+    {"TIFF", "II*\0"sv},
+    {"TIFF", "MM\0*"sv},
+    {"WebP", "RIFF????WEBP"},
+};
+
+const FileKind* kind_of(std::span<const std::byte> bytes) {
+  const auto matches = [](char expected, std::byte actual) {
+    return expected == '?' || expected == static_cast<char>(actual);
+  };
+  for (const FileKind& kind : kFileKinds) {
+    if (bytes.size() >= kind.signature.size() &&
+        std::equal(kind.signature.begin(), kind.signature.end(), bytes.begin(), matches)) {
+      return &kind;
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace
 
+Picture begin_picture(Format format, Size size, int64_t pixel_limit) {
+  check_size(size, "the picture");
+  if (size.width * size.height > pixel_limit) {
+    refuse("the picture has " + size_text(size) + " pixels, more than the limit of " +
+           std::to_string(pixel_limit));
+  }
+  Picture picture{format, size, {}};
+  picture.pixels.reserve(size.width * size.height * pixel_bytes(format));
+  return picture;
+}
+
+uint8_t* reach_row(Picture& picture, int64_t y) {
+  const int64_t row_bytes = picture.size.width * pixel_bytes(picture.format);
+  picture.pixels.resize(std::max<size_t>(picture.pixels.size(), (y + 1) * row_bytes));
+  return &picture.pixels[y * row_bytes];
+}
+
 bool is_picture(std::span<const std::byte> bytes) {
-  return starts_with(bytes, kPngSignature) || starts_with(bytes, kJpegSignature);
+  return kind_of(bytes) != nullptr;
 }
 
-Picture decode(std::span<const std::byte> bytes) {
-  if (starts_with(bytes, kPngSignature)) {
-    return decode_png(bytes);
+Picture decode(std::span<const std::byte> bytes, int64_t pixel_limit) {
+  const FileKind* kind = kind_of(bytes);
+  if (kind == nullptr) {
+    refuse(bytes.empty() ? "the picture's file is empty" : "not a PNG or JPEG picture");
   }
-  if (starts_with(bytes, kJpegSignature)) {
-    return decode_jpeg(bytes);
+  if (kind->decode == nullptr) {
+    throw Error(TENON_ERROR_UNSUPPORTED,
+                std::string(kind->name) + " pictures are not supported; save it as PNG or JPEG");
   }
-  throw Error(TENON_ERROR_INVALID_ARGUMENT, "not a PNG or JPEG picture");
+  return kind->decode(bytes, pixel_limit);
 }
 
-Picture blank_picture(Size size) {
-  if (size.width <= 0 || size.height <= 0 || size.width > kMaxPixels / size.height) {
-    throw Error(TENON_ERROR_INVALID_ARGUMENT,
-                "a picture must have 1 to " + std::to_string(kMaxPixels) + " pixels, not " +
-                    std::to_string(size.width) + " x " + std::to_string(size.height));
+Picture load(const Runtime& runtime, const std::string& location, const Options& options,
+             int64_t pixel_limit) {
+  const Contents contents = fetch(runtime, location, options);
+  try {
+    return decode(contents.bytes(), pixel_limit);
+  } catch (const Error& error) {
+    throw Error(error.code(), location + ": " + error.what());
   }
-  return {size, std::vector<uint8_t>(size.width * size.height * Picture::kChannels)};
 }
 
 }  // namespace tenon::image

@@ -1,15 +1,18 @@
-// What the decoders share. libpng and libjpeg report errors by longjmp, so each decoder keeps its
-// state in an object, and no frame between setjmp and the jump has a destructor to run.
+// What the PNG and JPEG readers share.
 #pragma once
 
 #include "tenon/image.hpp"
 
 namespace tenon::image {
 
-Picture decode_jpeg(std::span<const std::byte> bytes);
-Picture decode_png(std::span<const std::byte> bytes);
+inline constexpr const char* kEndsEarly = "the file ends early";
 
-/// Refuses a size that only a damaged or hostile header would state.
-Picture blank_picture(Size size);
+/// A picture with no rows yet. Refuses a size over the limit.
+Picture begin_picture(Format format, Size size, int64_t pixel_limit);
+/// A row to fill. Memory is touched only as rows are reached, so a header's claim costs nothing.
+uint8_t* reach_row(Picture& picture, int64_t y);
+
+Picture decode_png(std::span<const std::byte> bytes, int64_t pixel_limit);
+Picture decode_jpeg(std::span<const std::byte> bytes, int64_t pixel_limit);
 
 }  // namespace tenon::image

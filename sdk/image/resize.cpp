@@ -1,68 +1,212 @@
 #include "sdk/image/resize.hpp"
 
-#include <algorithm>
 #include <cmath>
+#include <cstring>
 
-#include "sdk/image/decode.hpp"
+#include "sdk/image/pixels.hpp"
+#include "sdk/image/resampler.hpp"
 
 namespace tenon::image {
 namespace {
 
-/// The run of source pixels that make one resized pixel. Its weights add up to 1.
-struct Taps {
-  int64_t first = 0;
-  std::vector<float> weights;
-};
-
-Taps taps_at(int64_t position, int64_t source_length, int64_t resized_length) {
-  const double step = static_cast<double>(source_length) / static_cast<double>(resized_length);
-  const double radius = std::max(step, 1.0);
-  const double centre = (static_cast<double>(position) + 0.5) * step;
-  const int64_t end = std::min<int64_t>(std::llround(centre + radius), source_length);
-
-  Taps taps{std::max<int64_t>(std::llround(centre - radius), 0), {}};
-  double total = 0;
-  for (int64_t source = taps.first; source < end; ++source) {
-    const double distance = std::abs(static_cast<double>(source) + 0.5 - centre) / radius;
-    taps.weights.push_back(static_cast<float>(std::max(1 - distance, 0.0)));
-    total += taps.weights.back();
-  }
-  for (float& weight : taps.weights) {
-    weight = static_cast<float>(weight / total);
-  }
-  return taps;
+Size size_of(const Rectangle& rectangle) {
+  return {rectangle.width, rectangle.height};
 }
 
-/// Resizes each row to `length`, keeps `count` pixels from `offset` on, and writes it as a column.
-/// Doing that twice resizes both axes.
-Picture resize_rows_to_columns(const Picture& source, int64_t length, int64_t offset,
-                               int64_t count) {
-  constexpr int64_t kChannels = Picture::kChannels;
-  const auto [width, height] = source.size;
-  Picture result = blank_picture({height, count});
-  uint8_t* target = result.pixels.data();
+Rectangle overlap(const Rectangle& a, const Rectangle& b) {
+  const int64_t left = std::max(a.left, b.left);
+  const int64_t top = std::max(a.top, b.top);
+  return {left, top, std::min(a.left + a.width, b.left + b.width) - left,
+          std::min(a.top + a.height, b.top + b.height) - top};
+}
+
+bool is_empty(const Rectangle& rectangle) {
+  return rectangle.width <= 0 || rectangle.height <= 0;
+}
+
+/// The rectangle that was asked for, or else the whole.
+Rectangle part_of(Size whole, const std::optional<Rectangle>& asked, const std::string& name) {
+  const Rectangle all{0, 0, whole.width, whole.height};
+  const Rectangle part = asked.value_or(all);
+  check_size(size_of(part), name);
+  if (std::max(part.left, part.top) > kMaxLength || is_empty(overlap(part, all))) {
+    refuse(name + " at " + std::to_string(part.left) + ", " + std::to_string(part.top) +
+           " lies wholly outside the " + size_text(whole) + " pixels");
+  }
+  return part;
+}
+
+/// Lengths round as they do in torchvision's Resize.
+Size covering_size(Size source, Size room, double fraction) {
+  if (!(fraction >= 0.01 && fraction <= 1)) {
+    refuse("the crop fraction must be from 0.01 to 1");
+  }
+  const Size least{std::llround(static_cast<double>(room.width) / fraction),
+                   std::llround(static_cast<double>(room.height) / fraction)};
+  if (source.width * least.height >= source.height * least.width) {
+    return {least.height * source.width / source.height, least.height};
+  }
+  return {least.width, least.width * source.height / source.width};
+}
+
+Size contained_size(Size source, Size room) {
+  const auto scaled = [](int64_t length, int64_t times, int64_t over) {
+    return std::max<int64_t>((2 * length * times + over) / (2 * over), 1);
+  };
+  if (source.width * room.height >= source.height * room.width) {
+    return {room.width, scaled(source.height, room.width, source.width)};
+  }
+  return {scaled(source.width, room.height, source.height), room.height};
+}
+
+Rectangle placement(Size source, const Rectangle& room, const Geometry& geometry) {
+  if (geometry.fit == Fit::kStretch) {
+    return room;
+  }
+  const Size size = geometry.fit == Fit::kCrop
+                        ? covering_size(source, size_of(room), geometry.crop_fraction)
+                        : contained_size(source, size_of(room));
+  // A margin's odd pixel goes after the picture. A crop's halves round to even, as in torchvision.
+  const auto offset = [](int64_t spare) -> int64_t {
+    return spare >= 0 ? spare / 2 : std::llrint(static_cast<double>(spare) / 2);
+  };
+  return {room.left + offset(room.width - size.width), room.top + offset(room.height - size.height),
+          size.width, size.height};
+}
+
+void fill_pixels(uint8_t* rgba, int64_t count, std::array<uint8_t, 4> colour) {
   for (int64_t x = 0; x < count; ++x) {
-    const Taps taps = taps_at(offset + x, width, length);
-    for (int64_t y = 0; y < height; ++y) {
-      const uint8_t* run = source.pixels.data() + (y * width + taps.first) * kChannels;
-      for (int64_t channel = 0; channel < kChannels; ++channel) {
-        float sum = 0;
-        for (size_t tap = 0; tap < taps.weights.size(); ++tap) {
-          sum += taps.weights[tap] * static_cast<float>(run[tap * kChannels + channel]);
-        }
-        *target++ = static_cast<uint8_t>(std::min(std::lround(sum), 255L));
-      }
+    std::memcpy(rgba + x * kRgbaBytes, colour.data(), kRgbaBytes);
+  }
+}
+
+void multiply_by_alpha(uint8_t* rgba, int64_t count) {
+  for (uint8_t* pixel = rgba; pixel < rgba + count * kRgbaBytes; pixel += kRgbaBytes) {
+    for (int64_t channel = 0; channel < kAlpha; ++channel) {
+      pixel[channel] = times_fraction(pixel[channel], pixel[kAlpha]);
     }
   }
-  return result;
+}
+
+void divide_by_alpha(uint8_t* rgba, int64_t count) {
+  for (uint8_t* pixel = rgba; pixel < rgba + count * kRgbaBytes; pixel += kRgbaBytes) {
+    if (pixel[kAlpha] == 0 || pixel[kAlpha] == 255) {
+      continue;
+    }
+    for (int64_t channel = 0; channel < kAlpha; ++channel) {
+      pixel[channel] = clamp_to_byte(255 * pixel[channel] / pixel[kAlpha]);
+    }
+  }
+}
+
+/// The source rectangle's rows, each resized as it is first asked for. Only the latest are kept.
+class ResizedRows {
+ public:
+  struct Source {
+    RowReader reader;
+    Size frame_size;
+    Rectangle rectangle;
+    std::array<uint8_t, 4> background;
+    bool weigh_by_alpha;
+  };
+
+  ResizedRows(const Source& source, const Resampler& across, int64_t width, int64_t kept)
+      : source_(source),
+        across_(across),
+        row_bytes_(width * kRgbaBytes),
+        kept_(kept),
+        line_((across.needed().count + Resampler::kOverread) * kRgbaBytes),
+        ring_(kept * row_bytes_) {}
+
+  const uint8_t* row(int64_t y) {
+    uint8_t* slot = &ring_[y % kept_ * row_bytes_];
+    if (y > latest_) {
+      read_line(y);
+      across_.resize_row(line_.data(), slot);
+      latest_ = y;
+    }
+    return slot;
+  }
+
+ private:
+  void read_line(int64_t y) {
+    const auto [first, count] = across_.needed();
+    const Rectangle line{source_.rectangle.left + first, source_.rectangle.top + y, count, 1};
+    const Rectangle inside =
+        overlap(line, {0, 0, source_.frame_size.width, source_.frame_size.height});
+    if (inside != line) {
+      fill_pixels(line_.data(), count, source_.background);
+    }
+    if (!is_empty(inside)) {
+      source_.reader.read(inside.top, inside.left, inside.width,
+                          &line_[(inside.left - line.left) * kRgbaBytes]);
+    }
+    if (source_.weigh_by_alpha) {
+      multiply_by_alpha(line_.data(), count);
+    }
+  }
+
+  const Source& source_;
+  const Resampler& across_;
+  int64_t row_bytes_;
+  int64_t kept_;
+  int64_t latest_ = -1;
+  std::vector<uint8_t> line_;
+  std::vector<uint8_t> ring_;
+};
+
+/// Draws the part `visible` of the source, as it is when resized to `placed`.
+void draw(const ResizedRows::Source& source, Filter filter, const Rectangle& placed,
+          const Rectangle& visible, Picture& canvas) {
+  const Resampler across(filter, source.rectangle.width, placed.width,
+                         {visible.left - placed.left, visible.width});
+  const Resampler down(filter, source.rectangle.height, placed.height,
+                       {visible.top - placed.top, visible.height});
+  ResizedRows resized(source, across, visible.width, down.longest_run());
+  std::vector<const uint8_t*> rows;
+  std::vector<int32_t> sums(visible.width * kRgbaBytes);
+  for (int64_t y = 0; y < visible.height; ++y) {
+    const auto [first, count] = down.run(y);
+    rows.resize(count);
+    for (int64_t tap = 0; tap < count; ++tap) {
+      rows[tap] = resized.row(first + tap);
+    }
+    uint8_t* target =
+        &canvas.pixels[((visible.top + y) * canvas.size.width + visible.left) * kRgbaBytes];
+    down.blend_rows(y, rows, sums, target);
+    if (source.weigh_by_alpha) {
+      divide_by_alpha(target, visible.width);
+    }
+  }
 }
 
 }  // namespace
 
-Picture resize(const Picture& picture, Size size, const Rectangle& window) {
-  const Picture turned =
-      resize_rows_to_columns(picture, size.width, window.left, window.size.width);
-  return resize_rows_to_columns(turned, size.height, window.top, window.size.height);
+Rendering render(const Frame& frame, Size size, const Geometry& geometry, bool keep_alpha) {
+  const RowReader reader(frame);
+  check_size(size, "the result");
+  const Rectangle from = part_of(frame.size, geometry.source, "the source rectangle");
+  const Rectangle room = part_of(size, geometry.destination, "the destination rectangle");
+  const Rectangle placed = placement(size_of(from), room, geometry);
+  const Rectangle all{0, 0, size.width, size.height};
+  const Rectangle visible = overlap(overlap(placed, room), all);
+
+  const int64_t area = size.width * size.height;
+  Picture canvas{Format::kRgba, size, std::vector<uint8_t>(area * kRgbaBytes)};
+  if (visible != all) {
+    fill_pixels(canvas.pixels.data(), area, geometry.background);
+  }
+  if (!is_empty(visible)) {
+    const bool blends = geometry.filter != Filter::kNearest && size_of(from) != size_of(placed);
+    draw({reader, frame.size, from, geometry.background, keep_alpha && blends}, geometry.filter,
+         placed, visible, canvas);
+  }
+  return {std::move(canvas), placed};
+}
+
+Picture resize(const Frame& frame, Size size, const Geometry& geometry) {
+  const Rendering rendering = render(frame, size, geometry, has_alpha(frame.format));
+  return repack(rendering.picture, plain_format(frame.format));
 }
 
 }  // namespace tenon::image

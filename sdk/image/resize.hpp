@@ -4,14 +4,12 @@
 
 namespace tenon::image {
 
-struct Rectangle {
-  int64_t left = 0;
-  int64_t top = 0;
-  Size size;
+struct Rendering {
+  Picture picture;   ///< RGBA.
+  Rectangle placed;  ///< Where the whole source rectangle lies in it.
 };
 
-/// The part `window` of the picture resized to `size`. The filter is bilinear, widened when
-/// shrinking so that every pixel counts, as in Pillow and torchvision.
-Picture resize(const Picture& picture, Size size, const Rectangle& window);
+/// Where alpha is to be kept, colours are weighted by it, so that hidden ones do not bleed.
+Rendering render(const Frame& frame, Size size, const Geometry& geometry, bool keep_alpha);
 
 }  // namespace tenon::image

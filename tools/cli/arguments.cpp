@@ -2,6 +2,7 @@
 
 #include "tenon/tenon.h"
 #include "tools/cli/common_options.hpp"
+#include "tools/cli/picture_options.hpp"
 #include "tools/cli/text.hpp"
 
 namespace tenon::cli {
@@ -14,6 +15,16 @@ Callback amount_into(auto& target, const char* option) {
       bad_input("{} needs a number that is 0 or more, not '{}'", option, text);
     }
     target = *number;
+  };
+}
+
+Callback count_into(size_t& target, const char* option) {
+  return [&target, option](const std::string& text) {
+    const std::optional<int64_t> count = parse_integer(text);
+    if (!count || *count < 1) {
+      bad_input("{} needs a whole number that is 1 or more, not '{}'", option, text);
+    }
+    target = static_cast<size_t>(*count);
   };
 }
 
@@ -36,17 +47,13 @@ void add_input_options(CLI::App& app, InputArguments& inputs) {
   add_list(app, "-i,--input", "[NAME=]FILE", ".npy, .pb, PNG or JPEG; unnamed ones bind in order",
            inputs.files)
       ->allow_extra_args();
-  for (CLI::Option* option : {
-           add_value(app, "--scale", "S|S,S,S", "Multiplies each pixel (default for floats: 1/255)",
-                     text_into(inputs.scale)),
-           add_value(app, "--bias", "B|B,B,B", "Is added after --scale (default: 0)",
-                     text_into(inputs.bias)),
-           add_value(app, "--channels", "rgb|bgr", "The model's channel order (default: rgb)",
-                     choice_into(inputs.channels, "--channels", {"rgb", "bgr"})),
-           add_value(app, "--preprocess", "imagenet", "Crop the centre and normalise for ImageNet",
-                     choice_into(inputs.preprocess, "--preprocess", {"imagenet"})),
-       }) {
-    option->group("Pictures");
+  for (const PictureOption& option : picture_options()) {
+    const auto store = [&inputs, &option](const std::string& text) {
+      PictureSettings trial;  // so that a slip is reported before the model is loaded
+      option.apply(trial, text);
+      inputs.picture_options[option.name] = text;
+    };
+    add_value(app, option.name, option.value_name, option.help, store)->group("Pictures");
   }
 }
 
@@ -54,15 +61,17 @@ void add_run_options(CLI::App& app, Arguments& arguments) {
   auto& run = arguments.run;
   add_model(app, arguments);
   add_input_options(app, arguments.inputs);
-  add_value(app, "-o,--output-dir", "DIR", "Write each output as output_N.npy",
-            text_into(run.output_dir));
-  add_value(app, "--top", "K", "List the K highest scores", [&run](const std::string& text) {
-    const std::optional<int64_t> count = parse_integer(text);
-    if (!count || *count < 1) {
-      bad_input("--top needs a whole number that is 1 or more, not '{}'", text);
-    }
-    run.top = static_cast<size_t>(*count);
-  });
+  CLI::Option* folder = add_value(app, "-o,--output-dir", "DIR",
+                                  "Write each output as output_N.npy", text_into(run.output_dir));
+  add_value(app, "--output-format", "npy|png|jpeg", "For outputs that are shaped like pictures",
+            choice_into(run.output_format, "--output-format", {"npy", "png", "jpeg"}))
+      ->needs(folder);
+  add_value(app, "--output-range", "B,W|auto|input", "Black and white (default for floats: 0,1)",
+            text_into(run.output_range));
+  CLI::Option* top =
+      add_value(app, "--top", "K", "List the K highest scores", count_into(run.top, "--top"));
+  add_value(app, "--bottom", "K", "List the K lowest scores", count_into(run.bottom, "--bottom"))
+      ->excludes(top);
   add_value(app, "--labels", "FILE", "Class names for --top, one a line", text_into(run.labels));
 }
 

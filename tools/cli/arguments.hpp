@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,11 +23,8 @@ struct CommonArguments {
 };
 
 struct InputArguments {
-  std::vector<std::string> files;  ///< [NAME=]FILE
-  std::optional<std::string> scale;
-  std::optional<std::string> bias;
-  std::string channels = "rgb";
-  std::string preprocess;
+  std::vector<std::string> files;                      ///< [NAME=]FILE
+  std::map<std::string, std::string> picture_options;  ///< Values by name, such as "--scale".
 };
 
 /// An element is right when |actual - expected| <= atol + rtol * |expected|.
@@ -45,7 +43,10 @@ struct Arguments {
 
   struct {
     std::optional<std::string> output_dir;
+    std::string output_format = "npy";
+    std::optional<std::string> output_range;
     size_t top = 0;
+    size_t bottom = 0;
     std::optional<std::string> labels;
   } run;
   struct {

@@ -1,68 +1,35 @@
 #include "tools/cli/inputs.hpp"
 
 #include <algorithm>
-#include <cmath>
 
-#include "tenon/image.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/npy.hpp"
+#include "tools/cli/picture_options.hpp"
 #include "tools/cli/setup.hpp"
 #include "tools/cli/text.hpp"
 
 namespace tenon::cli {
 namespace {
 
-/// A number, or a quotient such as 1/255.
-std::optional<double> parse_quotient(std::string_view text) {
-  const size_t slash = text.find('/');
-  const auto above = parse_number(text.substr(0, slash));
-  const auto below = slash == std::string_view::npos ? 1.0 : parse_number(text.substr(slash + 1));
-  if (!above || !below || !std::isfinite(*above / *below)) {
-    return std::nullopt;
-  }
-  return *above / *below;
-}
-
-std::vector<double> parse_channel_numbers(const std::string& text, std::string_view option) {
-  const std::vector<std::string> parts = split(text, ',');
-  std::vector<double> numbers;
-  for (const std::string& part : parts) {
-    if (const auto number = parse_quotient(part)) {
-      numbers.push_back(*number);
-    }
-  }
-  if (numbers.size() != parts.size() || (parts.size() != 1 && parts.size() != 3)) {
-    bad_input("{} needs one number, or three between commas, not '{}'", option, text);
-  }
-  return numbers;
-}
-
-image::Conversion conversion_for(const InputArguments& arguments, DType dtype) {
-  image::Conversion conversion;
-  conversion.order =
-      arguments.channels == "bgr" ? image::ChannelOrder::kBgr : image::ChannelOrder::kRgb;
-  if (arguments.preprocess == "imagenet") {
-    conversion = image::imagenet(conversion.order);
-  }
-  if (dtype == DType::kUint8) {  // such a model normalises its input itself
-    conversion.scale.clear();
-    conversion.bias.clear();
-  }
-  if (arguments.scale) {
-    conversion.scale = parse_channel_numbers(*arguments.scale, "--scale");
-  }
-  if (arguments.bias) {
-    conversion.bias = parse_channel_numbers(*arguments.bias, "--bias");
-  }
-  return conversion;
+/// Whether "://" comes before any '=', which would end an input's name.
+bool begins_as_url(const std::string& argument) {
+  return argument.find("://") < argument.find('=');
 }
 
 Value picture_as_input(const image::Picture& picture, const Port& port,
-                       const image::Conversion& conversion) {
+                       image::Conversion conversion) {
   const std::vector<int64_t> declared =
       port.has_rank ? port.dims : std::vector<int64_t>(4, TENON_UNKNOWN);
-  Value value = Value::allocate(port.dtype, image::dims_for(picture, declared, conversion));
-  image::write(picture, value.view(), image::layout_of(declared), conversion);
+  if (!conversion.layout) {
+    conversion.layout = image::layout_of(declared);
+  }
+  const std::vector<int64_t> dims = image::dims_for(picture.size, declared, conversion);
+  const size_t picture_axes = conversion.layout == image::Layout::kHw ? 2 : 3;
+  if (element_count(std::span(dims).first(dims.size() - picture_axes)) != 1) {
+    bad_input("one picture cannot fill a batch; it needs a shape such as [1,C,H,W]");
+  }
+  Value value = Value::allocate(port.dtype, dims);
+  image::write(picture, value.view(), conversion);
   return value;
 }
 
@@ -82,16 +49,19 @@ Value array_as_input(std::string_view bytes, const Port& port) {
 /// Pictures and arrays are known by their first bytes, whatever they are called.
 Value read_input(const Runtime& runtime, const std::string& path, const Port& port,
                  const InputArguments& arguments, bool& read_a_picture) {
-  const image::Conversion conversion = conversion_for(arguments, port.dtype);
-  const std::string contents = read_file(path);
+  const PictureSettings settings = picture_settings(arguments.picture_options, port.dtype);
+  const Contents file = begins_as_url(path) ? fetch(runtime, path) : Contents(read_file(path));
+  const std::string_view contents(reinterpret_cast<const char*>(file.bytes().data()),
+                                  file.bytes().size());
   if (is_npy(contents)) {
     return in_context(path, [&] { return array_as_input(contents, port); });
   }
-  if (const auto bytes = std::as_bytes(std::span(contents)); image::is_picture(bytes)) {
+  if (image::is_picture(file.bytes())) {
     read_a_picture = true;
-    const image::Picture picture = in_context(path, [&] { return image::decode(bytes); });
+    const image::Picture picture =
+        in_context(path, [&] { return image::decode(file.bytes(), settings.pixel_limit); });
     return in_context(fmt::format("{}: input '{}' is {}", path, port.name, type_text(port)),
-                      [&] { return picture_as_input(picture, port, conversion); });
+                      [&] { return picture_as_input(picture, port, settings.conversion); });
   }
   if (path.ends_with(".pb")) {
     return runtime.load_value(path, port.kind, port.optional);
@@ -109,7 +79,9 @@ size_t end_of_name(const std::string& argument, const Model& model) {
       end = port.name.size();
     }
   }
-  return end != std::string::npos || path_exists(argument) ? end : argument.find('=');
+  const bool is_settled =
+      end != std::string::npos || begins_as_url(argument) || path_exists(argument);
+  return is_settled ? end : argument.find('=');
 }
 
 /// The file for each input, if there is one.
@@ -143,7 +115,8 @@ std::vector<std::optional<std::string>> assign_files(const Model& model,
 
 }  // namespace
 
-Inputs read_inputs(const Runtime& runtime, const Model& model, const InputArguments& arguments) {
+Inputs read_inputs(const Runtime& runtime, const Model& model, const InputArguments& arguments,
+                   bool writes_pictures) {
   const auto paths = assign_files(model, arguments.files);
   Inputs inputs(paths.size());
   bool read_a_picture = false;
@@ -155,10 +128,9 @@ Inputs read_inputs(const Runtime& runtime, const Model& model, const InputArgume
       inputs[index] = Value::none();
     }
   }
-  const bool has_picture_options = arguments.scale || arguments.bias ||
-                                   arguments.channels != "rgb" || !arguments.preprocess.empty();
-  if (has_picture_options && !read_a_picture) {
-    report("warning", "--scale, --bias, --channels and --preprocess apply only to pictures");
+  if (!arguments.picture_options.empty() && !read_a_picture && !writes_pictures) {
+    report("warning", fmt::format("options such as {} apply only to pictures",
+                                  arguments.picture_options.begin()->first));
   }
   return inputs;
 }

@@ -13,7 +13,9 @@ namespace tenon::cli {
 using Inputs = std::vector<std::optional<Value>>;
 
 /// An optional input that no file is given for holds nothing; any other one is left empty.
-Inputs read_inputs(const Runtime& runtime, const Model& model, const InputArguments& arguments);
+/// Warns of picture options when no picture is read or written.
+Inputs read_inputs(const Runtime& runtime, const Model& model, const InputArguments& arguments,
+                   bool writes_pictures = false);
 /// Refuses inputs with an empty place.
 void set_inputs(Session& session, const Inputs& inputs);
 

@@ -2,14 +2,15 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 
+#include "tenon/top_k.hpp"
 #include "tools/cli/elements.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/inputs.hpp"
 #include "tools/cli/json.hpp"
 #include "tools/cli/labels.hpp"
 #include "tools/cli/npy.hpp"
+#include "tools/cli/picture_writer.hpp"
 #include "tools/cli/setup.hpp"
 
 namespace tenon::cli {
@@ -23,11 +24,17 @@ constexpr size_t kDefaultTop = 5;
 struct Result {
   std::string name;
   std::string file_stem;
-  Value value;  ///< An empty optional or an empty sequence stands for itself.
-  std::string file;
+  Value value;                     ///< An empty optional or an empty sequence stands for itself.
+  std::vector<std::string> files;  ///< Several for a batch of pictures.
   std::vector<std::string> labels;
 
   bool is_tensor() const { return value.kind() == TENON_KIND_TENSOR; }
+};
+
+/// Which scores of each row to list.
+struct Ranking {
+  size_t count = 0;
+  bool lowest = false;
 };
 
 std::vector<Result> collect_results(Session& session) {
@@ -81,17 +88,33 @@ void attach_labels(std::vector<Result>& results, const Labels& labels, const std
   }
 }
 
-void save_results(std::vector<Result>& results, const std::string& folder) {
+std::string save_array(const TensorView& tensor, const std::string& stem) {
+  std::string path = stem + ".npy";
+  write_file(path, encode_npy(tensor));
+  if (const DType stored = npy_type_for(tensor.dtype()); stored != tensor.dtype()) {
+    report("note", fmt::format("NumPy has no {}, so {} holds {}", name_of(tensor.dtype()), path,
+                               name_of(stored)));
+  }
+  return path;
+}
+
+void save_results(std::vector<Result>& results, const std::string& folder,
+                  const std::optional<PictureWriter>& pictures) {
   for (Result& result : results) {
     if (!result.is_tensor()) {
       continue;
     }
     const TensorView tensor = result.value.view();
-    result.file = path_in(folder, result.file_stem + ".npy");
-    write_file(result.file, encode_npy(tensor));
-    if (const DType stored = npy_type_for(tensor.dtype()); stored != tensor.dtype()) {
-      report("note", fmt::format("NumPy has no {}, so {} holds {}", name_of(tensor.dtype()),
-                                 result.file, name_of(stored)));
+    const std::string stem = path_in(folder, result.file_stem);
+    const std::string what = fmt::format("output '{}' is {}", result.name, type_text(tensor));
+    if (pictures) {
+      result.files = in_context(what, [&] { return pictures->write(tensor, stem); });
+    }
+    if (pictures && result.files.empty()) {
+      report("note", what + ", which is not a picture's shape, so it is saved as an array");
+    }
+    if (result.files.empty()) {
+      result.files = {save_array(tensor, stem)};
     }
   }
 }
@@ -121,23 +144,28 @@ Statistics statistics_of(const TensorView& tensor) {
   return statistics;
 }
 
-/// The classes with the highest scores in one row. Ties go to the lower index, and NaN comes last.
-std::vector<int64_t> best_classes(const TensorView& tensor, int64_t row, int64_t classes,
-                                  size_t top) {
-  std::vector<int64_t> order(classes);
-  std::iota(order.begin(), order.end(), 0);
-  const auto rank_of = [&](int64_t index) {
-    const double score = element_at(tensor, row * classes + index);
-    return std::tuple(std::isnan(score), std::isnan(score) ? 0 : -score, index);
-  };
-  const auto end = order.begin() + static_cast<ptrdiff_t>(std::min(top, order.size()));
-  std::partial_sort(order.begin(), end, order.end(),
-                    [&](int64_t left, int64_t right) { return rank_of(left) < rank_of(right); });
-  order.erase(end, order.end());
-  return order;
+template <class Score>
+std::vector<size_t> rank_row(const TensorView& tensor, int64_t row, int64_t classes, Ranking top) {
+  std::vector<Score> scores(classes);
+  for (int64_t index = 0; index < classes; ++index) {
+    scores[index] = read_element<Score>(tensor.dtype(), tensor.data(), row * classes + index);
+  }
+  return top.lowest ? smallest(scores, top.count) : largest(scores, top.count);
 }
 
-void print_top(const Result& result, size_t top) {
+std::vector<size_t> best_classes(const TensorView& tensor, int64_t row, int64_t classes,
+                                 Ranking top) {
+  switch (tensor.dtype()) {  // a double holds every other type exactly
+    case DType::kInt64:
+      return rank_row<int64_t>(tensor, row, classes, top);
+    case DType::kUint64:
+      return rank_row<uint64_t>(tensor, row, classes, top);
+    default:
+      return rank_row<double>(tensor, row, classes, top);
+  }
+}
+
+void print_top(const Result& result, Ranking top) {
   const TensorView tensor = result.value.view();
   const int64_t classes = class_count(result);
   const int64_t rows = tensor.size() / classes;
@@ -148,7 +176,7 @@ void print_top(const Result& result, size_t top) {
     }
     Table table("rrl");
     table.add({"class", "score", result.labels.empty() ? "" : "label"});
-    for (const int64_t index : best_classes(tensor, row, classes, top)) {
+    for (const size_t index : best_classes(tensor, row, classes, top)) {
       table.add({std::to_string(index), element_text(tensor, row * classes + index),
                  result.labels.empty() ? "" : result.labels[index]});
     }
@@ -174,29 +202,35 @@ void print_summary(const TensorView& tensor) {
                          nans > 0 ? fmt::format(", {} NaN", nans) : ""));
 }
 
-void print_result(const Result& result, size_t top) {
+void print_result(const Result& result, Ranking top) {
   if (!result.is_tensor()) {
     const bool is_sequence = result.value.kind() == TENON_KIND_SEQUENCE;
     print_line(fmt::format("{}: {}", result.name, is_sequence ? "an empty sequence" : "nothing"));
     return;
   }
   const TensorView tensor = result.value.view();
-  print_line(fmt::format("{}: {}{}{}", result.name, type_text(tensor),
-                         result.file.empty() ? "" : " -> ", result.file));
-  if (top > 0 && class_count(result) > 0) {
+  std::string heading = fmt::format("{}: {}", result.name, type_text(tensor));
+  if (!result.files.empty()) {
+    heading += " -> " + result.files.front();
+  }
+  if (result.files.size() > 1) {
+    heading += " ... " + result.files.back();
+  }
+  print_line(heading);
+  if (top.count > 0 && class_count(result) > 0) {
     print_top(result, top);
-  } else if (result.file.empty() && tensor.size() > 0) {
+  } else if (result.files.empty() && tensor.size() > 0) {
     print_summary(tensor);
   }
 }
 
-Json top_json(const Result& result, size_t top) {
+Json top_json(const Result& result, Ranking top) {
   const TensorView tensor = result.value.view();
   const int64_t classes = class_count(result);
   Json rows = Json::array();
   for (int64_t row = 0; row < tensor.size() / classes; ++row) {
     Json entries = Json::array();
-    for (const int64_t index : best_classes(tensor, row, classes, top)) {
+    for (const size_t index : best_classes(tensor, row, classes, top)) {
       Json entry =
           Json::object({{"index", index}, {"score", element_at(tensor, row * classes + index)}});
       if (!result.labels.empty()) {
@@ -209,7 +243,7 @@ Json top_json(const Result& result, size_t top) {
   return rows;
 }
 
-Json result_json(const Result& result, size_t top) {
+Json result_json(const Result& result, Ranking top) {
   if (!result.is_tensor()) {
     return Json::object({{"name", result.name}, {"dtype", {}}, {"shape", {}}});
   }
@@ -226,11 +260,17 @@ Json result_json(const Result& result, size_t top) {
                             {"max", statistics.max},
                             {"mean", statistics.mean},
                             {"nans", statistics.nans}});
-  if (!result.file.empty()) {
-    json.add("file", result.file);
+  if (result.files.size() == 1) {
+    json.add("file", result.files.front());
+  } else if (!result.files.empty()) {
+    Json files = Json::array();
+    for (const std::string& file : result.files) {
+      files.push(file);
+    }
+    json.add("files", std::move(files));
   }
-  if (top > 0 && class_count(result) > 0) {
-    json.add("top", top_json(result, top));
+  if (top.count > 0 && class_count(result) > 0) {
+    json.add(top.lowest ? "bottom" : "top", top_json(result, top));
   }
   return json;
 }
@@ -238,13 +278,21 @@ Json result_json(const Result& result, size_t top) {
 }  // namespace
 
 ExitStatus run_command(const Arguments& arguments) {
-  const auto& [output_dir, asked_top, labels_path] = arguments.run;
+  const auto& [output_dir, output_format, output_range, asked_top, asked_bottom, labels_path] =
+      arguments.run;
   const auto labels = labels_path ? std::optional(Labels(*labels_path)) : std::nullopt;
-  const size_t top = labels && asked_top == 0 ? kDefaultTop : asked_top;
+  const size_t asked = std::max(asked_top, asked_bottom);
+  const Ranking top{labels && asked == 0 ? kDefaultTop : asked, asked_bottom > 0};
+  const auto pictures =
+      output_format != "npy" ? std::optional(PictureWriter(arguments)) : std::nullopt;
+  if (output_range && !pictures) {
+    bad_input("--output-range needs --output-format png or jpeg");
+  }
 
   const Runtime runtime = create_runtime(arguments.common);
   Session session(load_model(runtime, arguments.model));
-  set_inputs(session, read_inputs(runtime, session.model(), arguments.inputs));
+  set_inputs(session,
+             read_inputs(runtime, session.model(), arguments.inputs, pictures.has_value()));
   if (output_dir) {
     create_folder(*output_dir);
   }
@@ -255,7 +303,7 @@ ExitStatus run_command(const Arguments& arguments) {
     attach_labels(results, *labels, *labels_path);
   }
   if (output_dir) {
-    save_results(results, *output_dir);
+    save_results(results, *output_dir, pictures);
   }
 
   if (arguments.common.json) {
