@@ -264,13 +264,15 @@ def test_presets(convert, options, size, resized, corner, statistics):
 
 
 TORCHVISION = """
-import sys, numpy, skimage.data
+import sys, numpy
+from importlib.metadata import distribution
 from PIL import Image
 from torchvision.models import ResNet50_Weights as Weights
 
-for index, name in enumerate(["astronaut", "coffee", "chelsea", "rocket", "camera"]):
+folder = distribution("scikit-image").locate_file("skimage/data")
+for index, name in enumerate(["astronaut", "coffee", "chelsea", "motorcycle_left", "camera"]):
     path = f"{sys.argv[1]}/{name}.jpg"
-    photo = getattr(skimage.data, name)()
+    photo = numpy.asarray(Image.open(folder / f"{name}.png"))
     Image.fromarray(photo.swapaxes(0, 1) if index % 2 else photo).save(path)
     presets = {"imagenet": Weights.IMAGENET1K_V1, "imagenet-v2": Weights.IMAGENET1K_V2}
     rgb = Image.open(path).convert("RGB")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tenon/plugin/url.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/npy.hpp"
 #include "tools/cli/picture_options.hpp"
@@ -50,23 +51,24 @@ Value array_as_input(std::string_view bytes, const Port& port) {
 Value read_input(const Runtime& runtime, const std::string& path, const Port& port,
                  const InputArguments& arguments, bool& read_a_picture) {
   const PictureSettings settings = picture_settings(arguments.picture_options, port.dtype);
+  const std::string shown = plugin::without_secrets(path);
   const Contents file = begins_as_url(path) ? fetch(runtime, path) : Contents(read_file(path));
   const std::string_view contents(reinterpret_cast<const char*>(file.bytes().data()),
                                   file.bytes().size());
   if (is_npy(contents)) {
-    return in_context(path, [&] { return array_as_input(contents, port); });
+    return in_context(shown, [&] { return array_as_input(contents, port); });
   }
   if (image::is_picture(file.bytes())) {
     read_a_picture = true;
     const image::Picture picture =
-        in_context(path, [&] { return image::decode(file.bytes(), settings.pixel_limit); });
-    return in_context(fmt::format("{}: input '{}' is {}", path, port.name, type_text(port)),
+        in_context(shown, [&] { return image::decode(file.bytes(), settings.pixel_limit); });
+    return in_context(fmt::format("{}: input '{}' is {}", shown, port.name, type_text(port)),
                       [&] { return picture_as_input(picture, port, settings.conversion); });
   }
   if (path.ends_with(".pb")) {
     return runtime.load_value(path, port.kind, port.optional);
   }
-  bad_input("{} is {}; an input must be a .npy, .pb, PNG or JPEG file", path,
+  bad_input("{} is {}; an input must be a .npy, .pb, PNG or JPEG file", shown,
             contents.empty() ? "empty" : "in an unknown format");
 }
 
