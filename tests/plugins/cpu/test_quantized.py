@@ -28,8 +28,8 @@ def available_isas():
     return available
 
 
-def kernels_of(graph):
-    settings = {"runtime.backends": "cpu", "runtime.fallback": False}
+def kernels_of(graph, options=None):
+    settings = {"runtime.backends": "cpu", "runtime.fallback": False} | (options or {})
     timings = Session(Model(graph.serialise(), settings)).profile(graph.feeds())
     return [timing.kernel for timing in timings if timing.kernel not in ("copy", "transpose")]
 
@@ -153,6 +153,49 @@ def test_conv_integer(window):
     check(one_node("ConvInteger", *inputs, **attributes), [kernel_for(window)])
 
 
+def filters(x, w, *zero_points, pads=(1, 1, 1, 1)):
+    return one_node("ConvInteger", x, fixed(w), *zero_points, pads=pads)
+
+
+def alike(x, w, inputs, *zero_points):
+    """All the products of a sum are equal, which makes it as large as the weights allow."""
+    weights = np.full((32, inputs, 3, 3), w, U8 if w > 127 else I8)
+    return filters(np.full((1, inputs, 20, 20), x, U8), weights, *zero_points)
+
+
+def chequered(*shape):
+    return np.indices(shape).sum(axis=0) % 2 * 255
+
+
+# Each with the tile that it gets without VNNI.
+WINOGRAD_CASES = {
+    "odd sizes": (filters(codes(I8, 2, 35, 21, 18), trained(70, 35, 3, 3), codes(I8)), 4),
+    "several blocks": (filters(codes(U8, 1, 32, 47, 41), codes(I8, 32, 32, 3, 3), codes(U8)), 4),
+    "uneven padding": (
+        filters(codes(U8, 1, 33, 30, 17), trained(33, 33, 3, 3), pads=(0, 3, 2, 0)),
+        4,
+    ),
+    "a small image": (filters(codes(U8, 1, 40, 10, 9), trained(130, 40, 3, 3), codes(U8)), 2),
+    "large points": (
+        filters(chequered(1, 32, 20, 20).astype(U8), (chequered(32, 32, 3, 3) - 128).astype(I8)),
+        4,
+    ),
+    "the largest sums that fit": (alike(255, -128, 114), 4),
+    "sums that do not fit": (alike(255, -128, 115), 2),
+    "the largest weights that fit": (alike(255, 227, 32), 4),
+    "weights that do not fit": (alike(255, 255, 32, None, fixed(27, U8)), 2),
+}
+
+
+@pytest.mark.parametrize("name", WINOGRAD_CASES)
+def test_winograd_is_exact(name):
+    graph, tile = WINOGRAD_CASES[name]
+    check(graph)
+    for isa in {"avx2", "avx512"} & set(available_isas()):
+        assert kernels_of(graph, {"cpu.isa": isa}) == [f"integer_winograd{tile}"]
+        assert kernels_of(graph, {"cpu.isa": isa, "cpu.winograd": False}) == ["integer_conv"]
+
+
 def parameters(dtype, scale, *shape):
     return fixed(np.float32(scale) * (1 + real(*shape) ** 2)), fixed(codes(dtype, *shape) // 8)
 
@@ -252,6 +295,13 @@ def test_residual_network_stays_in_bytes(dtype):
     convs = ["integer_conv"] * 2
     kernels = ["elementwise", "integer_conv", "byte_max_pool", *convs, "integer_depthwise", *convs]
     check(net.graph(x), kernels)
+
+
+def test_residual_after_winograd():
+    net = Network(I8)
+    x = net.input(1, 40, 19, 22)
+    y = net.quantise(net.conv(x, 40, 40, 3, 3, pads=[1, 1, 1, 1]))
+    check(net.graph(net.quantise(net.add("Add", y, x))))
 
 
 def test_a_value_with_another_reader_is_kept():

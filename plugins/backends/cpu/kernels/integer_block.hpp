@@ -65,6 +65,8 @@ struct IntegerKernels {
   Multiply multiply_words;
   /// On x86. It adds pairs of products in 16 bits, so it needs the remainders taken out.
   Multiply multiply_pairs;
+  /// On x86. Both matrices hold two 16-bit numbers in place of every four bytes.
+  Multiply multiply_word_pairs;
   /// With VNNI, and with a model of it.
   Multiply multiply_quads;
   Multiply multiply_emulated_quads;

@@ -93,6 +93,10 @@ struct Pairs : WholeQuads {
     return add_in_order(sums, quads);
   }
 };
+
+struct WordPairs : WholeQuads {
+  HWY_INLINE static Int32s add(Int32s sums, Int32s a, Int32s b) { return Words::add(sums, a, b); }
+};
 #endif
 
 #if HWY_TARGET == HWY_AVX3
@@ -370,6 +374,7 @@ constexpr IntegerKernels all_kernels() {
   };
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
   kernels.multiply_pairs = multiply_panel<Pairs>;
+  kernels.multiply_word_pairs = multiply_panel<WordPairs>;
   kernels.add_remainders = add_remainders;
 #endif
 #if HWY_TARGET == HWY_AVX3

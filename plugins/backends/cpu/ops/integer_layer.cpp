@@ -5,6 +5,7 @@
 #include <cmath>
 #include <string>
 
+#include "cpu/ops/integer_winograd.hpp"
 #include "cpu/ops/window.hpp"
 
 namespace tenon::cpu {
@@ -34,12 +35,6 @@ bool has_packable_weights(Node node, Operand weights) {
          groups > 0 && weights.dim(0) % groups == 0;
 }
 
-template <class T>
-std::vector<T> for_each_channel(Operand constant, int64_t channels) {
-  std::vector<T> values = constant_values<T>(constant);
-  return values.size() == 1 ? std::vector(channels, values.front()) : values;
-}
-
 struct LayerOperands {
   Operand input;
   Operand input_zeros;
@@ -65,7 +60,10 @@ class IntegerLayer {
     if (convolves(node) && filters.inputs == 1 && filters.columns == 1 &&
         filters.taps <= kMaxDepthwiseTaps) {
       pack_depthwise(compiler, filters);
-    } else {
+      return;
+    }
+    winograd_weights_ = pack_integer_winograd(compiler, node, operands.weights, zeros);
+    if (winograd_weights_ == nullptr) {
       pack_matrices(compiler, filters);
     }
   }
@@ -78,6 +76,8 @@ class IntegerLayer {
     const IntegerConvolution layer = convolves(node_) ? as_convolution(binder) : as_matrix(binder);
     if (depthwise_weights_ != nullptr) {
       bind_integer_depthwise(binder, layer, depthwise_weights_);
+    } else if (winograd_weights_ != nullptr) {
+      bind_integer_winograd(binder, layer, *winograd_weights_);
     } else {
       bind_product(binder, layer);
     }
@@ -199,18 +199,15 @@ class IntegerLayer {
   void bind_product(Binder& binder, const IntegerConvolution& layer) const {
     const auto& [y, x] = layer.window;
     const int64_t rows = layer.images * y.output * x.output;
-    const int64_t input_bytes = layer.images * y.input * x.input * layer.input_channels;
     const BoundZeroPoints weight_zeros =
         bind_zeros(binder, operands_.weight_zeros, weight_flip(), {1, channels_});
     const IntegerGemm gemm(binder.machine(), *weights_, rows);
     const Workspace workspace = binder.workspace(gemm.worker_bytes());
 
     const auto run = [=, this](const Frame& frame) {
-      const auto* input = frame.data<uint8_t>(layer.input);
       const ZeroPoints input_zeros = layer.input_zeros.at(frame);
       IntegerOperands operands{
-          .patches = {input, input + input_bytes, layer.window, layer.input_channels,
-                      layer.input_channels / weights_->groups, input_zeros.flip, input_zeros.at(0)},
+          .patches = layer.patches(frame, layer.window, weights_->groups),
           .input_zeros = input_zeros,
           .has_weight_zeros = has_weight_zeros_,
           .weight_zeros = weight_zeros.at(frame),
@@ -229,7 +226,9 @@ class IntegerLayer {
   int64_t channels_;
   IntegerEpilogue epilogue_;
   bool has_weight_zeros_;  // once the weights are signed
+  // One of these three is set.
   const IntegerWeights* weights_ = nullptr;
+  const WinogradWords* winograd_weights_ = nullptr;
   const float* depthwise_weights_ = nullptr;
 };
 
@@ -333,6 +332,17 @@ std::vector<float> real_bias(const QuantisedGroup& group, int64_t channels) {
 }
 
 }  // namespace
+
+Patches IntegerConvolution::patches(const Frame& frame, const Window& under, int64_t groups) const {
+  const auto* data = frame.data<uint8_t>(input);
+  return {.data = data,
+          .end = data + images * window.y.input * window.x.input * input_channels,
+          .window = under,
+          .pixel_stride = input_channels,
+          .channels = input_channels / groups,
+          .flip = input_zeros.flip,
+          .padding = input_zeros.at(frame).at(0)};
+}
 
 bool is_integer_layer(const QuantisedGroup& group) {
   const Node node = group.centre;

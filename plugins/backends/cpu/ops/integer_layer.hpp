@@ -28,6 +28,9 @@ struct IntegerConvolution {
   Address input;  // dense, with the channels last
   BoundZeroPoints input_zeros;
   IntegerFinish finish;
+
+  /// Those of the first group.
+  Patches patches(const Frame& frame, const Window& under, int64_t groups) const;
 };
 
 /// Floats hold every sum of up to so many products of bytes.

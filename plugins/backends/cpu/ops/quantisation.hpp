@@ -24,6 +24,13 @@ inline uint8_t flip_of(Operand operand) {
 template <class T>
 std::vector<T> constant_values(Operand constant);
 
+/// The same, with a single element repeated.
+template <class T>
+std::vector<T> for_each_channel(Operand constant, int64_t channels) {
+  std::vector<T> values = constant_values<T>(constant);
+  return values.size() == 1 ? std::vector(channels, values.front()) : values;
+}
+
 /// Whether it is absent, or a constant with one element or with one for each channel.
 bool is_constant_list(Operand operand, int64_t channels = 1);
 
