@@ -8,12 +8,13 @@ import textwrap
 import pytest
 
 PRELUDE = """
-import os, signal, threading, time
+import os, signal, threading, time, warnings
 from pathlib import Path
 import numpy as np
 from plugins.cpu.operator_cases import fixed, one_node, real
 from tenon_ctypes import Model, Session
 
+warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)  # from Python 3.12 on
 x, w = real(256, 512), real(512, 512)
 source = one_node("MatMul", x, fixed(w)).serialise()
 expected = np.einsum("ij,jk", x, w)
