@@ -1,5 +1,7 @@
 // The step that opens a stage: it finds the stage's binding for today's shapes, or makes one.
 #include <algorithm>
+#include <unordered_map>
+#include <utility>
 
 #include "core/graph/evaluate.hpp"
 #include "core/graph/inference.hpp"
@@ -26,10 +28,34 @@ void check_against_load(const Value& output, const Type& bound) {
   }
 }
 
+/// For each key of a stage and then for each entry, the entries that read what it gives.
+std::vector<std::vector<size_t>> list_readers(const StageOutline& outline) {
+  std::vector<std::vector<size_t>> readers(outline.keys.size() + outline.entries.size());
+  std::unordered_map<const Value*, size_t> sources;
+  for (size_t key = 0; key < outline.keys.size(); ++key) {
+    sources[outline.keys[key].value] = key;
+  }
+  for (size_t entry = 0; entry < outline.entries.size(); ++entry) {
+    const Node& node = *outline.entries[entry].node;
+    for (const Value* input : node.inputs) {
+      if (const auto source = sources.find(input); source != sources.end()) {
+        readers[source->second].push_back(entry);
+      }
+    }
+    for (const Value* output : node.outputs) {
+      sources[output] = outline.keys.size() + entry;
+    }
+  }
+  return readers;
+}
+
 class BindStep : public Step {
  public:
   BindStep(StageOutline outline, const PlanOptions& options)
-      : Step(Kind::kShapes, kHostName), outline_(std::move(outline)), options_(options) {
+      : Step(Kind::kShapes, kHostName),
+        outline_(std::move(outline)),
+        readers_(list_readers(outline_)),
+        options_(options) {
     for (const StageOutline::Entry& entry : outline_.entries) {
       if (entry.arithmetic) {
         nodes.push_back(entry.node);
@@ -70,20 +96,7 @@ class BindStep : public Step {
 
   BoundStage bind_stage(Frame& frame) const {
     frame.workspace().count_bind();
-    read_keys(frame);
-    std::vector<const Fact*> inputs;
-    std::vector<Fact*> outputs;
-    for (const StageOutline::Entry& entry : outline_.entries) {
-      try {
-        infer_entry(frame, entry, inputs, outputs);
-      } catch (const Error& error) {
-        // The model passed at load, so it is these inputs that do not fit it.
-        const bool misfit = error.code() == TENON_ERROR_INVALID_MODEL;
-        fail(misfit ? TENON_ERROR_INVALID_ARGUMENT : error.code(), "{}: {}", entry.node->label(),
-             error.what());
-      }
-    }
-
+    infer_stage(frame);
     BoundStage stage{frame.key()};
     const Plan& plan = frame.plan();
     for (const size_t write : writes) {
@@ -96,31 +109,85 @@ class BindStep : public Step {
     return stage;
   }
 
-  void read_keys(Frame& frame) const {
-    for (size_t read = 0; read < reads.size(); ++read) {
-      const Tensor& tensor = frame[reads[read]].tensor;
-      Fact& fact = frame.fact(*outline_.keys[read].value);
-      fact = {{tensor.dtype(), to_shape(tensor.dims())}};
-      if (outline_.keys[read].elements) {
-        const Tensor copy(tensor.dtype(), tensor.dims());
-        copy.copy_from({tensor.data(), tensor.bytes()});
-        fact.constant = std::make_shared<Constant>(copy);
+  /// Kept from one entry to the next, for their capacity.
+  struct Arguments {
+    std::vector<const Fact*> inputs;
+    std::vector<Fact*> outputs;
+    std::vector<Fact> earlier_outputs;
+  };
+
+  /// If the frame's facts are still those of this stage's last binding, only the rules whose inputs
+  /// have changed run again. For a growing key-value cache those are few.
+  void infer_stage(Frame& frame) const {
+    const bool has_facts = std::exchange(frame.inferred_stage(), kNowhere) == index;
+    std::vector<bool> stale(outline_.entries.size(), !has_facts);
+    const auto mark_readers = [&](size_t source) {
+      for (const size_t reader : readers_[source]) {
+        stale[reader] = true;
+      }
+    };
+    for (size_t key = 0; key < reads.size(); ++key) {
+      if (read_key(frame, key)) {
+        mark_readers(key);
       }
     }
+    Arguments arguments;
+    for (size_t position = 0; position < stale.size(); ++position) {
+      const StageOutline::Entry& entry = outline_.entries[position];
+      try {
+        if (stale[position] && update_entry(frame, entry, arguments)) {
+          mark_readers(reads.size() + position);
+        }
+      } catch (const Error& error) {
+        // The model passed at load, so it is these inputs that do not fit it.
+        const bool misfit = error.code() == TENON_ERROR_INVALID_MODEL;
+        fail(misfit ? TENON_ERROR_INVALID_ARGUMENT : error.code(), "{}: {}", entry.node->label(),
+             error.what());
+      }
+    }
+    frame.inferred_stage() = index;
   }
 
-  void infer_entry(Frame& frame, const StageOutline::Entry& entry, std::vector<const Fact*>& inputs,
-                   std::vector<Fact*>& outputs) const {
-    const Node& node = *entry.node;
+  static bool may_differ(const Fact& now, const Fact& earlier) {
+    return now.constant || now.type.shape != earlier.type.shape;
+  }
+
+  /// Returns whether the key's fact may have changed.
+  bool read_key(Frame& frame, size_t key) const {
+    const Tensor& tensor = frame[reads[key]].tensor;
+    Fact& fact = frame.fact(*outline_.keys[key].value);
+    const Fact earlier = std::exchange(fact, {{tensor.dtype(), to_shape(tensor.dims())}});
+    if (outline_.keys[key].elements) {
+      const Tensor copy(tensor.dtype(), tensor.dims());
+      copy.copy_from({tensor.data(), tensor.bytes()});
+      fact.constant = std::make_shared<Constant>(copy);
+    }
+    return may_differ(fact, earlier);
+  }
+
+  /// Returns whether the facts of its outputs may have changed.
+  bool update_entry(Frame& frame, const StageOutline::Entry& entry, Arguments& arguments) const {
+    auto& [inputs, outputs, earlier_outputs] = arguments;
     inputs.clear();
     outputs.clear();
-    for (const Value* input : node.inputs) {
+    earlier_outputs.clear();
+    for (const Value* input : entry.node->inputs) {
       inputs.push_back(input != nullptr ? &frame.fact(*input) : nullptr);
     }
-    for (const Value* output : node.outputs) {
+    for (const Value* output : entry.node->outputs) {
       outputs.push_back(&frame.fact(*output));
-      *outputs.back() = {{output->type.dtype}};
+      earlier_outputs.push_back(std::exchange(*outputs.back(), {{output->type.dtype}}));
     }
+    infer_entry(entry, inputs, outputs);
+    const auto is_same = [](const Fact* now, const Fact& earlier) {
+      return !may_differ(*now, earlier);
+    };
+    return !std::equal(outputs.begin(), outputs.end(), earlier_outputs.begin(), is_same);
+  }
+
+  void infer_entry(const StageOutline::Entry& entry, std::span<const Fact* const> inputs,
+                   std::span<Fact* const> outputs) const {
+    const Node& node = *entry.node;
     infer_shapes(node, inputs, outputs);
     if (node.op->has(kDataDependent)) {
       return;
@@ -137,6 +204,7 @@ class BindStep : public Step {
   }
 
   StageOutline outline_;
+  std::vector<std::vector<size_t>> readers_;
   const PlanOptions& options_;
 };
 

@@ -62,6 +62,8 @@ class Frame {
   Tensor& allocate(size_t index, std::span<const int64_t> dims);
   /// What is known of a value while its stage is being bound.
   Fact& fact(const Value& value) { return facts_[plan_.home(value)]; }
+  /// The binding step whose stage the facts describe, or kNowhere.
+  size_t& inferred_stage() { return inferred_stage_; }
   /// Room in which to build a stage's key.
   Ints& key() { return key_; }
 
@@ -74,6 +76,7 @@ class Frame {
   /// Each register itself or, for a capture, the outer one, which this frame only reads.
   std::vector<Datum*> places_;
   std::vector<Fact> facts_;
+  size_t inferred_stage_ = kNowhere;
   std::vector<Slot> slots_;
   std::vector<std::pair<size_t, const Tensor*>> targets_;  // by register
   std::vector<StepState> states_;
