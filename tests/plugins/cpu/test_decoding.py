@@ -46,7 +46,7 @@ def layer(rows, depth, columns, activation):
 
 # Their weights overflow a level-2 cache of 2 MiB.
 STREAMED = [
-    *[case("MatMul", real(rows, 515), weights(515, 1030)) for rows in range(1, 6)],
+    *[case("MatMul", real(rows, 515), weights(515, 1030)) for rows in range(1, 8)],
     case("MatMul", real(1, 128), weights(128, 4160)),
     case("MatMul", real(2, 9000), weights(9000, 65)),
     case("MatMul", real(1, 60000), weights(60000, 9)),

@@ -1,5 +1,7 @@
 #include "cpu/kernels/encoded_gemm.hpp"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 
 #include "cpu/kernels/few_rows.hpp"
@@ -22,10 +24,13 @@ class DecodingProduct {
       : isa_(isa),
         product_(product),
         b_(b),
+        strips_(b.strips()),
         kernel_(encoded_kernels(isa, b.encoding).few_rows[std::min<int64_t>(product.rows - 1, 2)]) {
+    int64_t a_offsets[kMaxRowsInRegisters];
+    product.a_rows.list_offsets(product.first_row, product.rows, a_offsets);
+    product.c_rows.list_offsets(product.first_row, product.rows, c_offsets_);
     for (int64_t row = 0; row < product.rows; ++row) {
-      a_[row] = product.a + row_offset(product, product.a_rows, row);
-      c_offsets_[row] = row_offset(product, product.c_rows, row);
+      a_[row] = product.a + a_offsets[row];
       if (b.depth < b.padded_depth()) {
         float* copy = padded + row * b.padded_depth();
         std::fill(std::copy_n(a_[row], b.depth, copy), copy + b.padded_depth(), 0.0F);
@@ -35,7 +40,7 @@ class DecodingProduct {
     std::fill(a_ + product.rows, std::end(a_), a_[0]);
   }
 
-  int64_t tasks() const { return ceil_div(b_.strips(), kernel_.strips); }
+  int64_t tasks() const { return ceil_div(strips_, kernel_.strips); }
   int64_t task_cost() const { return kernel_.strips * b_.lanes * b_.depth * product_.rows / 2; }
 
   /// The tasks' strips are dealt out so that each stream runs on from one call into the next.
@@ -45,7 +50,8 @@ class DecodingProduct {
       int64_t read[kMaxStrips];
       for (int64_t stream = 0; stream < kernel_.strips; ++stream) {
         wanted[stream] = begin * kernel_.strips + stream * (end - begin) + task;
-        read[stream] = std::min(wanted[stream], b_.strips() - 1);
+        read[stream] = std::min(wanted[stream], strips_ - 1);
+        prefetch_terms(read[stream] * b_.lanes);
       }
       for (int64_t first = 0; first < product_.rows; first += kernel_.rows) {
         alignas(64) float sums[kMaxDecodingRows * kMaxStrips * kMaxLanes];
@@ -55,20 +61,36 @@ class DecodingProduct {
         }
       }
     }
+    if (product_.output.activation.kind != Activation::Kind::kNone) {
+      const int64_t first = begin * kernel_.strips * b_.lanes;
+      const int64_t count = std::min(end * kernel_.strips * b_.lanes, b_.columns) - first;
+      activate_rows_kernel(isa_)(product_.output.activation, product_.output.data + first,
+                                 c_offsets_, product_.rows, count);
+    }
   }
 
  private:
+  /// The weights flush everything else from the caches.
+  void prefetch_terms(int64_t column) const {
+    const Destination& output = product_.output;
+    hwy::Prefetch(output.data + c_offsets_[0] + column);
+    if (output.bias != nullptr) {
+      hwy::Prefetch(output.bias + column);
+    }
+  }
+
   void finish_row(float* sums, int64_t row, const int64_t* strips) const {
-    for (int64_t stream = 0; stream < kernel_.strips && strips[stream] < b_.strips(); ++stream) {
+    for (int64_t stream = 0; stream < kernel_.strips && strips[stream] < strips_; ++stream) {
       const int64_t column = strips[stream] * b_.lanes;
-      finish_sums(isa_, sums + stream * b_.lanes, std::min(b_.lanes, b_.columns - column),
-                  product_.output.moved(c_offsets_[row], column));
+      store_sums(sums + stream * b_.lanes, std::min(b_.lanes, b_.columns - column),
+                 product_.output.moved(c_offsets_[row], column));
     }
   }
 
   Isa isa_;
   const Product& product_;
   const EncodedMatrix& b_;
+  int64_t strips_;
   const StripKernel& kernel_;
   const float* a_[kMaxRowsInRegisters];
   int64_t c_offsets_[kMaxRowsInRegisters];

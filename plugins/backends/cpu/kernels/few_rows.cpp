@@ -20,12 +20,14 @@ void multiply_few_rows(const Machine& machine, const Product& product) {
   const int64_t width = block_kernels(machine.isa).panel_columns;
   const int64_t panel_size = width * (product.depth + product.unused_depth);
   const StreamPanel stream = streaming_kernel(machine.isa, product.rows);
-  const float* a[kMaxStreamingRows];
+  const ActivateRows activate = activate_rows_kernel(machine.isa);
+  int64_t a_offsets[kMaxStreamingRows];
   int64_t c_offsets[kMaxStreamingRows];
+  product.a_rows.list_offsets(product.first_row, product.rows, a_offsets);
+  product.c_rows.list_offsets(product.first_row, product.rows, c_offsets);
+  const float* a[kMaxStreamingRows];
   for (int64_t row = 0; row < product.rows; ++row) {
-    a[row] = product.a + row_offset(product, product.a_rows, row) +
-             (product.a_pieces.empty() ? 0 : product.a_pieces.front());
-    c_offsets[row] = row_offset(product, product.c_rows, row);
+    a[row] = product.a + a_offsets[row] + (product.a_pieces.empty() ? 0 : product.a_pieces.front());
   }
 
   const auto multiply_panel = [&](int64_t panel) {
@@ -42,8 +44,11 @@ void multiply_few_rows(const Machine& machine, const Product& product) {
     alignas(64) float sums[kMaxStreamingRows * kWidestPanel];
     stream(a, b, product.depth, sums);
     for (int64_t row = 0; row < product.rows; ++row) {
-      finish_sums(machine.isa, sums + row * width, width,
-                  product.output.moved(c_offsets[row], first));
+      store_sums(sums + row * width, width, product.output.moved(c_offsets[row], first));
+    }
+    if (product.output.activation.kind != Activation::Kind::kNone) {
+      activate(product.output.activation, product.output.data + first, c_offsets, product.rows,
+               width);
     }
   };
   machine.pool.parallel(ceil_div(product.columns, width), panel_size,
@@ -54,15 +59,7 @@ void multiply_few_rows(const Machine& machine, const Product& product) {
                         });
 }
 
-int64_t row_offset(const Product& product, const RowLayout& layout, int64_t row) {
-  const auto [lines, pixels] = layout.inner_sizes;
-  const int64_t line = (product.first_row + row) / pixels;
-  const int64_t pixel = (product.first_row + row) % pixels;
-  return line / lines * layout.strides[0] + line % lines * layout.strides[1] +
-         pixel * layout.strides[2];
-}
-
-void finish_sums(Isa isa, float* sums, int64_t count, const Destination& to) {
+void store_sums(float* sums, int64_t count, const Destination& to) {
   const auto combine = [=](const float* terms, auto operation) {
     if (terms != nullptr) {
       std::transform(sums, sums + count, terms, sums, operation);
@@ -71,11 +68,7 @@ void finish_sums(Isa isa, float* sums, int64_t count, const Destination& to) {
   combine(to.scale, std::multiplies<>());
   combine(to.bias, std::plus<>());
   combine(to.addend, std::plus<>());
-  if (to.activation.kind == Activation::Kind::kNone) {
-    std::copy_n(sums, count, to.data);
-  } else {
-    activate_kernel(isa)(to.activation, sums, to.data, count);
-  }
+  std::copy_n(sums, count, to.data);
 }
 
 }  // namespace tenon::cpu

@@ -12,9 +12,8 @@ bool has_few_rows(const Machine& machine, const Product& product);
 /// On all threads, if it is large enough.
 void multiply_few_rows(const Machine& machine, const Product& product);
 
-/// Where one of a product's rows starts, in `a_rows` or `c_rows`.
-int64_t row_offset(const Product& product, const RowLayout& layout, int64_t row);
-/// Takes one row's plain sums to their destination. They are overwritten on the way.
-void finish_sums(Isa isa, float* sums, int64_t count, const Destination& to);
+/// Takes one row's plain sums to their destination, but for its activation. They are overwritten on
+/// the way.
+void store_sums(float* sums, int64_t count, const Destination& to);
 
 }  // namespace tenon::cpu

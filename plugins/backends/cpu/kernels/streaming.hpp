@@ -7,7 +7,7 @@
 
 namespace tenon::cpu {
 
-inline constexpr int64_t kMaxStreamingRows = 4;
+inline constexpr int64_t kMaxStreamingRows = 6;
 
 /// `a` points to each row. `sums` gets a panel's width for each. The next panel is prefetched.
 using StreamPanel = void (*)(const float* const* a, const float* panel, int64_t depth, float* sums);

@@ -38,7 +38,7 @@ void stream_panel(const float* const* a, const float* panel, int64_t depth, floa
 #pragma GCC unroll 4
         for (int vector = line; vector < line + kLineVectors; ++vector) {
           const Vector weights = load(b + vector * kLanes);
-#pragma GCC unroll 4
+#pragma GCC unroll 6
           for (int row = 0; row < kRows; ++row) {
             sums[row][vector] = hn::MulAdd(splat(a[row][index]), weights, sums[row][vector]);
           }
@@ -53,8 +53,10 @@ void stream_panel(const float* const* a, const float* panel, int64_t depth, floa
   }
 }
 
-constexpr StreamPanel kStreamingKernels[kMaxStreamingRows] = {stream_panel<1>, stream_panel<2>,
-                                                              stream_panel<3>, stream_panel<4>};
+constexpr StreamPanel kStreamingKernels[kMaxStreamingRows] = {
+    stream_panel<1>, stream_panel<2>, stream_panel<3>,
+    stream_panel<4>, stream_panel<5>, stream_panel<6>,
+};
 
 }  // namespace
 }  // namespace tenon::cpu::HWY_NAMESPACE

@@ -149,14 +149,9 @@ std::optional<EncodedMatrix> keep_encoded(Compiler& compiler, Operand constant, 
   EncodedMatrix matrix{*encoding, constant.dim(1 - column_axis), constant.dim(column_axis),
                        block_kernels(compiler.isa()).lanes};
   const int stored_axis = stored.is_transposed() ? 1 - column_axis : column_axis;
-  const StoredMatrix source(matrix, stored.bytes(), stored_axis);
-  if (!source.is_usable()) {
-    return std::nullopt;
-  }
-
-  compiler.consume(constant);
   std::string form(stored.encoding());
-  for (const int64_t number : {matrix.depth, matrix.columns, int64_t{stored_axis}}) {
+  for (const int64_t number :
+       {matrix.depth, matrix.columns, int64_t{stored_axis}, std::ssize(stored.bytes())}) {
     form.append(" ").append(std::to_string(number));
   }
   const int64_t code_bytes = matrix.strip_code_bytes();
@@ -164,6 +159,10 @@ std::optional<EncodedMatrix> keep_encoded(Compiler& compiler, Operand constant, 
   const int64_t scales_offset = matrix.strips() * code_bytes;
   void*& packed = compiler.shared_memory(stored.bytes().data(), form);
   if (packed == nullptr) {
+    const StoredMatrix source(matrix, stored.bytes(), stored_axis);
+    if (!source.is_usable()) {
+      return std::nullopt;
+    }
     std::byte* to = compiler.allocate<std::byte>(scales_offset + matrix.strips() * scale_bytes);
     compiler.machine().pool.parallel(
         matrix.strips(), code_bytes, [&](int64_t begin, int64_t end, int /*worker*/) {
@@ -174,6 +173,7 @@ std::optional<EncodedMatrix> keep_encoded(Compiler& compiler, Operand constant, 
         });
     packed = to;
   }
+  compiler.consume(constant);
   matrix.codes = static_cast<const std::byte*>(packed);
   matrix.scales = matrix.codes + scales_offset;
   return matrix;
