@@ -4,7 +4,6 @@ Prints the table in docs/packages.md.
 """
 
 import argparse
-import re
 import statistics
 import tempfile
 import time
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import generation
 from engines import tenon_session
+from footprint import MB, status_mb
 from make_models import make
 from race import worker_process
 from tenon_ctypes import Runtime
@@ -24,13 +24,8 @@ ENCODINGS = ["raw", "fp16", "q8", "q4"]
 @dataclass(frozen=True)
 class Measurement:
     tokens_per_second: float
-    peak_mib: float  # beyond what the process had before it loaded the model
+    peak_mb: float  # beyond what the process had before it loaded the model
     logits_error: float
-
-
-def memory_mib(field: str) -> float:
-    match = re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
-    return int(match[1]) / 1024 if match else float("nan")
 
 
 def convert(folder: Path, package: Path, encoding: str) -> None:
@@ -39,7 +34,7 @@ def convert(folder: Path, package: Path, encoding: str) -> None:
 
 def measure(folder: Path, package: Path, threads: int, rounds: int) -> Measurement:
     prompt = read_data_sets(folder)[0]
-    before = memory_mib("VmRSS")
+    before = status_mb("VmRSS")
     session = tenon_session(package, threads)
     error = relative_l2(session(prompt.inputs)["logits"], prompt.outputs["logits"])
     seconds = []
@@ -48,7 +43,7 @@ def measure(folder: Path, package: Path, threads: int, rounds: int) -> Measureme
         generation.generate(session, prompt.inputs)
         seconds.append(time.perf_counter() - start)
     speed = generation.NEW_TOKENS / statistics.median(seconds)
-    return Measurement(speed, memory_mib("VmHWM") - before, error)
+    return Measurement(speed, status_mb("VmHWM") - before, error)
 
 
 def table_row(folder: Path, encoding: str, arguments: argparse.Namespace) -> list[str]:
@@ -64,8 +59,8 @@ def table_row(folder: Path, encoding: str, arguments: argparse.Namespace) -> lis
                 results.append(job.result())
     return [
         f"`{encoding}`",
-        f"{size / 2**20:.0f}",
-        f"{max(result.peak_mib for result in results):.0f}",
+        f"{size / MB:.0f}",
+        f"{max(result.peak_mb for result in results):.0f}",
         *(f"{result.tokens_per_second:.0f}" for result in results),
         f"{results[0].logits_error:.2g}",
     ]
@@ -82,7 +77,7 @@ def main() -> None:
     folder = make("models", arguments.model)
 
     speeds = [f"Tokens a second, threads: {threads}" for threads in arguments.threads]
-    titles = ["Encoding", "Package, MiB", "Peak memory, MiB", *speeds, "Error of the logits"]
+    titles = ["Encoding", "Package, MB", "Peak memory, MB", *speeds, "Error of the logits"]
     print("| " + " | ".join(titles) + " |")
     print("|---" * len(titles) + "|")
     for encoding in arguments.encodings:

@@ -48,7 +48,7 @@ class Idling:
     cpu_in_pause_ms: float
 
 
-def _status_mb(field: str) -> float:
+def status_mb(field: str) -> float:
     line = re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
     assert line
     return int(line[1]) * 1024 / MB
@@ -58,7 +58,7 @@ def _start(engine: str, folder: Path, threads: int) -> Start:
     """Importing ONNX Runtime counts towards its memory, but not its time."""
     workload = Workload(folder)
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    resident_mb = _status_mb("VmRSS")
+    resident_mb = status_mb("VmRSS")
     session = None
     if engine == "onnxruntime":
         importlib.import_module(engine)
@@ -72,7 +72,7 @@ def _start(engine: str, folder: Path, threads: int) -> Start:
     outputs = run(workload.data_sets[0].inputs)
     ms = (time.perf_counter() - start) * 1000
 
-    peak_mb = _status_mb("VmHWM") - resident_mb
+    peak_mb = status_mb("VmHWM") - resident_mb
     workload.check_data_set(lambda _: outputs, 0)
     return Start(ms, peak_mb, session.counters().reserved_bytes / MB if session else 0)
 

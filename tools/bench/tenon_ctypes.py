@@ -24,7 +24,8 @@ from testdir import Array, Tensors
 Settings = Mapping[str, object]
 Handle = c.c_void_p
 
-_LEAST_SHARED_BYTES = 1 << 15  # a smaller output is quicker to copy
+_LEAST_SHARED_BYTES = 1 << 15  # a smaller tensor is quicker to copy
+_NO_OUTPUTS = c.c_size_t(0)  # chooses them all
 
 
 class TenonError(RuntimeError):
@@ -293,6 +294,7 @@ class Session(_Owned):
         # The session shares their memory.
         self._inputs: dict[str, Array | Value] = {}
         self._outputs: dict[str, Value | None] = {}
+        self._own_inputs: Tensors = {}  # copies that are set already, and may be overwritten
         self._indices: dict[tuple[str, str], c.c_size_t] = {}
 
     def input_view(self, name: str, shape: Sequence[int]) -> Array:
@@ -304,6 +306,7 @@ class Session(_Owned):
                 _call("session_set_placeholder", self.handle, port.dim_names[axis], c.c_int64(size))
         view = _Tensor()
         _call("session_input_view", self.handle, index, c.byref(view))
+        self._own_inputs.pop(name, None)
         return _elements(view)
 
     def set_output(self, name: str, target: Array | Value | None) -> None:
@@ -321,14 +324,19 @@ class Session(_Owned):
         return {name: view.copy() for name, view in views.items()} if copy else views
 
     def __call__(self, inputs: Mapping[str, Array]) -> Tensors:
-        """Returns all outputs, on the host, as arrays that outlive later runs."""
-        results = self.run(inputs, copy=False)
-        for name, view in results.items():
-            if view.nbytes < _LEAST_SHARED_BYTES:
-                results[name] = view.copy()
+        """The cheapest run from arrays to arrays. The outputs outlive later runs."""
+        for name, array in inputs.items():
+            own = self._own_inputs.get(name)
+            if own is not None and own.shape == array.shape and own.dtype == array.dtype:
+                own[...] = array
+            elif array.nbytes < _LEAST_SHARED_BYTES:
+                own = array.copy()
+                self._set_input(name, own)
+                self._own_inputs[name] = own
             else:
-                results[name] = self.output(name).shared_elements()
-        return results
+                self._set_input(name, array)
+        _call("session_run", self.handle, None, _NO_OUTPUTS)
+        return {name: self._lasting_output(name) for name in self.model.outputs}
 
     def submit(self, inputs: Mapping[str, Array | Value], outputs: Sequence[str] = ()) -> None:
         _call("session_submit", self.handle, *self._prepare(inputs, outputs), None, None)
@@ -392,6 +400,13 @@ class Session(_Owned):
             finally:
                 _function("value_destroy")(value)
         self._inputs[name] = tensor
+        self._own_inputs.pop(name, None)
+
+    def _lasting_output(self, name: str) -> Array:
+        view = self.output_view(name)
+        if view.nbytes < _LEAST_SHARED_BYTES:
+            return view.copy()
+        return self.output(name).shared_elements()
 
     def _prepare(
         self, inputs: Mapping[str, Array | Value], outputs: Sequence[str]
