@@ -61,12 +61,12 @@ CASES = {
         def pinned():
             os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
             run_until_helped(Session(load(2)), 1)
+            names = Path("/proc/self/task").glob("*/comm")
+            [helper] = [int(n.parent.name) for n in names if n.read_text() == "tenon-cpu\\n"]
+            assert os.sched_getaffinity(helper) == os.sched_getaffinity(os.getpid())
         caller = threading.Thread(target=pinned)
         caller.start()
         caller.join()
-        names = Path("/proc/self/task").glob("*/comm")
-        [helper] = [int(n.parent.name) for n in names if n.read_text() == "tenon-cpu\\n"]
-        assert os.sched_getaffinity(helper) == os.sched_getaffinity(0)
     """,
     "a forked child gets helpers of its own": """
         def in_child(action):

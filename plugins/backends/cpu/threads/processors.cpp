@@ -161,10 +161,10 @@ int usable_processors() {
 void become_helper_thread() {
   std::fesetenv(FE_DFL_ENV);
 #if defined(__linux__)
-  ::pthread_setname_np(::pthread_self(), "tenon-cpu");
   if (const std::optional<cpu_set_t> set = process_affinity()) {
     ::sched_setaffinity(0, sizeof *set, &*set);
   }
+  ::pthread_setname_np(::pthread_self(), "tenon-cpu");
 #endif
 }
 
