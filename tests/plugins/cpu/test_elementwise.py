@@ -82,6 +82,7 @@ EXACT = [
     case("Where", flags(2, 1, 1, 37), real(2, 3, 5, 37), fixed(-np.inf)),
     case("Where", flags(5, 1), whole(1, 9), whole(5, 9)),
     case("Where", flags(70), flags(70), flags(1)),
+    case("Where", flags(5, 37), whole(5, 1, dtype=np.int16), whole(37, dtype=np.int16)),
     *[
         case("Cast", whole(77, low=0, high=5, dtype=source), to=to)
         for source in CAST_TYPES

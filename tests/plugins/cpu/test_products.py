@@ -59,6 +59,7 @@ MATRICES = [
         case("MatMul", real(7, 5), weights(5, columns))
         for columns in [1, 7, 8, 9, 15, 16, 17, 32, 33, 48, 49, 63, 64, 65, 129]
     ],
+    case("MatMul", real(13, 5), weights(5, 32)),
     *[case("MatMul", real(8, depth), weights(depth, 130)) for depth in [0, 1, 2, 512, 513, 1601]],
     case("MatMul", real(270, 400), weights(400, 200)),
     case("MatMul", real(1, 500), weights(500, 700)),

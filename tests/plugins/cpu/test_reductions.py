@@ -15,6 +15,11 @@ SPECIAL_ROWS = np.array(
 LONG_SPECIAL_ROWS = np.tile(SPECIAL_ROWS, (1, 13))
 
 EXACT = [
+    case(
+        "ReduceProd",
+        2 ** whole(5, 37, low=-1, high=1, dtype=np.int8).astype(np.float32),
+        fixed([1]),
+    ),
     *[
         case(op, whole(4, 6, 5, low=0, high=3, dtype=t), axis=axis, select_last_index=last)
         for op in ["ArgMax", "ArgMin"]
