@@ -53,6 +53,12 @@ ConstantPtr encoded_constant(const std::string& name, DType dtype, const Ints& d
     }
     return tensor;
   };
+  // Backends fill memory by a weight's shape before they ask for its elements. So a shape far
+  // beyond its bytes is put to the decoder now, or one wrong digit could take all the memory.
+  constexpr size_t kUsualExpansion = 16;
+  if (byte_count(dtype, checked_element_count(dims)) / kUsualExpansion > stored.bytes.size()) {
+    fetch();
+  }
   // The format may have read it all, for a checksum.
   if (stored.bytes.size() > kSmallConstantBytes) {
     stored.release_pages();

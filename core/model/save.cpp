@@ -4,6 +4,7 @@
 #include <list>
 
 #include "core/graph/inference.hpp"
+#include "core/import/location.hpp"
 #include "core/model/port.hpp"
 #include "core/plan/partition_view.hpp"
 #include "core/runtime/registry.hpp"
@@ -90,6 +91,9 @@ void save_model(Runtime& runtime, const ImportRequest& model, const Config& conf
                 const SaveRequest& request) {
   if (*request.path == '\0') {
     fail(TENON_ERROR_INVALID_ARGUMENT, "the path to write to is empty");
+  }
+  if (!scheme_of(request.path).empty()) {
+    fail(TENON_ERROR_INVALID_ARGUMENT, "a model can be written to a path, but not to a URL");
   }
   const auto [format, offer] = runtime.registry().format(request.format);
   if (format.export_graph == nullptr) {

@@ -107,7 +107,9 @@ ExitStatus convert_command(const Arguments& arguments) {
   convert(runtime, arguments.model, folder, encoding);
   Json result = sizes_json(folder);
   if (before) {
-    const Model package = runtime.load(path_in(folder, kPackageFile));
+    // A folder of weights is the original's.
+    const Model package =
+        runtime.load(path_in(folder, kPackageFile), Options{{"model.weight_dir", ""}});
     result.add("outputs", changes_json(*before, run_sample(package, inputs)));
   }
   if (arguments.common.json) {

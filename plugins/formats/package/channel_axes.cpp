@@ -12,8 +12,17 @@ using plugin::Operand;
 /// Counts from the end when it is negative, so that it needs no rank.
 using Axis = std::optional<int64_t>;
 
+bool is_whole(DType dtype) {
+  return dtype != DType::kUndefined && !is_float(dtype);
+}
+
 /// The operators that exporters leave between a weight and its reader.
-bool passes_weights_on(Node node) {
+bool passes_weights_on(Node node, size_t input) {
+  // A small error would grow without bound in a divisor, and to a whole step in an integer.
+  const bool is_cast = node.is("Cast") || node.is("CastLike");
+  if ((node.is("Div") && input == 1) || (is_cast && is_whole(node.output(0).dtype()))) {
+    return false;
+  }
   constexpr std::array<std::string_view, 12> kOperators{
       "Cast",    "CastLike", "Concat", "Div",     "Flatten",   "Mul",
       "Reshape", "Slice",    "Split",  "Squeeze", "Transpose", "Unsqueeze"};
@@ -124,7 +133,8 @@ std::vector<std::optional<int32_t>> channel_axes(const plugin::Partition& graph)
   const std::vector<bool> fixed = fixed_operands(graph);
   std::vector<Axis> axes(fixed.size());
   const auto axis_of_input = [&](Node node, size_t input) -> Axis {
-    for (size_t index = 0; passes_weights_on(node) && index < node.output_count(); ++index) {
+    const size_t followed = passes_weights_on(node, input) ? node.output_count() : 0;
+    for (size_t index = 0; index < followed; ++index) {
       const Operand output = node.output(index);
       if (axes[output.index()]) {
         return axis_before(node, node.input(input), output, *axes[output.index()]);

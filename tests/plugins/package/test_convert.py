@@ -69,6 +69,14 @@ def test_a_package_is_compared_with_what_it_replaces(tenon, old, tmp_path):
     assert stored(old)[0] == "q4"
 
 
+def test_a_weight_folder_is_the_originals_alone(tenon, old, tmp_path):
+    (apart := tmp_path / "apart").mkdir()
+    (old / "weights.bin").rename(apart / "weights.bin")
+    options = ("--encoding", "q8", "--set", f"model.weight_dir={apart}", "--json")
+    report = json_of(tenon("convert", old, old, *options, "-i", saved_array(X, tmp_path)))
+    assert 1e-3 < report["outputs"][0]["relative_l2"] < 1e-2
+
+
 @pytest.mark.parametrize(("limit", "encoding"), [(WEIGHT.size, "raw"), (WEIGHT.size - 1, "q4")])
 def test_larger_tensors_can_be_kept_exact(tenon, model, old, limit, encoding):
     setting = f"package.exact_elements={limit}"
@@ -84,6 +92,7 @@ def test_bad_requests_write_nothing(tenon, model, tmp_path):
     assert_refused(tenon("convert", model, "--input", wrong_type), "OUT_DIR is required")
     assert_refused(tenon("convert", tmp_path / "absent.onnx", out), "absent.onnx")
     assert_refused(tenon("convert", model, ""), "empty")
+    assert_refused(tenon("convert", model, "store://host/net", cwd=tmp_path), "not to a URL")
     assert not out.exists()
 
 

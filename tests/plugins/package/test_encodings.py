@@ -10,14 +10,17 @@ import pytest
 from plugins.package.packages import (
     LOSSY,
     normal,
+    product_model,
     read_graph,
+    record_of,
     replace_stored,
     stored,
     table_model,
     with_weights,
+    write_graph,
 )
 from support.webdnn_modules import webdnn_module
-from tenon_ctypes import TenonError
+from tenon_ctypes import Model, TenonError
 from testdir import relative_l2
 
 # On normally distributed weights.
@@ -105,6 +108,11 @@ def test_fp16_rounds_as_numpy_does(convert, run):
         ("t = Unsqueeze(w, zero) y = LSTM<hidden_size = 16>(x, t, r)", (64, 20), 0),
         ("t = Reshape(w, matrix) y = MatMul(x, t)", (5, 8, 50), 2),
         ("t, u = Split<axis = 1, num_outputs = 2>(w) y = MatMul(x, u)", (40, 50), 1),
+        ("t = Cast<to = 10>(w) u = CastLike(t, x) y = MatMul(x, u)", (40, 50), 1),
+        ("t = Cast<to = 7>(w) y = Gather(t, zero)", (40, 50), None),
+        ("t = CastLike(w, zero) y = Gather(t, zero)", (40, 50), None),
+        ("c = Cast<to = 1>(forty) t = Div(w, c) y = MatMul(x, t)", (40, 50), 1),
+        ("c = Cast<to = 1>(forty) t = Div(c, w) y = MatMul(x, t)", (40, 50), None),
         ("y = Add(x, w)", (40, 50), None),
         ("t = Mul(x, w) y = MatMul(t, x)", (40, 50), None),
         ("y = Gemm(x, x, w)", (40, 50), None),
@@ -115,7 +123,8 @@ def test_fp16_rounds_as_numpy_does(convert, run):
 )
 def test_weights_are_told_from_other_constants(convert, nodes, shape, axis):
     text = f"""g (float[] x, float[] r) => (float[] y)
-               <int64[1] zero = {{0}}, int64[2] matrix = {{40, 50}}> {{ {nodes} }}"""
+               <int64[1] zero = {{0}}, int64 forty = {{40}}, int64[2] matrix = {{40, 50}}>
+               {{ {nodes} }}"""
     package = convert(with_weights(text, w=normal(*shape)), "q8")
     (record,) = (weight for weight in read_graph(package)["weights"] if weight["type"] == "float32")
     encoding, data = stored(package, record["name"])
@@ -123,6 +132,25 @@ def test_weights_are_told_from_other_constants(convert, nodes, shape, axis):
         assert (encoding, data) == ("raw", normal(*shape).tobytes())
     else:
         assert (encoding, *struct.unpack_from("<i", data)) == ("q8", axis)
+
+
+@pytest.mark.parametrize("encoding", ["raw", *LOSSY])
+def test_a_shape_far_beyond_its_bytes_is_refused_before_any_backend_sees_it(
+    convert, runtime, encoding
+):
+    package = convert(product_model(normal(64, 64)), encoding)
+    graph = read_graph(package)
+    record_of(graph)["shape"] = [64, 2**21]
+    write_graph(package, graph)
+    # Only an error of the import names the file.
+    with pytest.raises(TenonError, match=r"graph\.json: weight 'w': "):
+        Model(package, runtime=runtime)
+
+
+def test_weights_that_compress_very_well_still_load(convert, run):
+    package = convert(table_model(np.ones((256, 256), np.float32)), "eightbit")
+    assert len(stored(package)[1]) < 1000
+    np.testing.assert_allclose(run(package)["w"], 1, rtol=0.01)
 
 
 @pytest.mark.parametrize("dtype", [np.int64, np.int8, np.bool_, np.float64])

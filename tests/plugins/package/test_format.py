@@ -157,6 +157,18 @@ def has_structure(folder):
     return any(word in folder.name for word in words)
 
 
+def unknown_to_onnx(graph):
+    """The attributes that a package would freeze, though the standard does not define them."""
+    for node in graph["nodes"]:
+        standard = onnx.defs.get_schema(node["op"]).attributes
+        known = ("dtype", "sequence") if node["op"] == "Optional" else standard
+        for name, value in node["attributes"].items():
+            if name not in known:
+                yield node["op"], name
+            if "graph" in value:
+                yield from unknown_to_onnx(value["graph"])
+
+
 @pytest.mark.parametrize("step", [6, pytest.param(1, marks=pytest.mark.full)])
 def test_onnx_cases_pass_from_packages(tenon, runtime, tmp_path, step):
     folders = sorted(path.parent for path in DATA.glob("[np]*/*/model.onnx"))
@@ -168,6 +180,7 @@ def test_onnx_cases_pass_from_packages(tenon, runtime, tmp_path, step):
         for data_set in folder.glob("test_data_set_*"):
             (package / data_set.name).symlink_to(data_set)
         tolerances[package] = tolerance_of(folder)
+        assert list(unknown_to_onnx(read_graph(package))) == [], folder
     assert check_all(tenon, "cpu", tolerances) == {}
 
 
