@@ -68,7 +68,8 @@ tenon_error* tenon_fetch(tenon_runtime* runtime, const char* location, const ten
   return guarded([&] {
     not_null(contents, "contents");
     const tenon::Config config = tenon::config_for_call(runtime, options);
-    tenon::Fetcher fetcher(tenon::runtime_of(runtime), config, tenon::location_argument(location));
+    tenon::Fetcher fetcher(tenon::runtime_of(runtime), config, tenon::location_argument(location),
+                           tenon::Fetcher::Subject::kLoneFile);
     auto file = std::make_unique<tenon::File>();
     fetcher.attempt([&] { *file = fetcher.open(location); });
     const tenon::File::Bytes bytes = file->bytes;

@@ -56,8 +56,11 @@ struct Fetcher::Wanted {
   const char* version = nullptr;
 };
 
-Fetcher::Fetcher(Runtime& runtime, const Config& config, std::string location)
-    : runtime_(runtime), config_(config), location_(std::move(location)) {}
+Fetcher::Fetcher(Runtime& runtime, const Config& config, const std::string& location,
+                 Subject subject)
+    : runtime_(runtime),
+      config_(config),
+      location_(subject == Subject::kModel ? location : plugin::as_lone_file(location)) {}
 
 Fetcher::~Fetcher() = default;
 

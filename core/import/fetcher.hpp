@@ -27,8 +27,10 @@ struct File {
 /// Serves one load, on one thread.
 class Fetcher {
  public:
+  enum class Subject { kModel, kLoneFile };
+
   /// `location` is what the application asked for.
-  Fetcher(Runtime& runtime, const Config& config, std::string location);
+  Fetcher(Runtime& runtime, const Config& config, const std::string& location, Subject subject);
   ~Fetcher();
 
   /// Calls `load`, and again if it throws and a source has other copies of the files. The sources
@@ -54,6 +56,7 @@ class Fetcher {
 
   Runtime& runtime_;
   const Config& config_;
+  /// What the sources call the download.
   std::string location_;
   /// By the name of the source.
   std::map<std::string, std::unique_ptr<Download>> downloads_;

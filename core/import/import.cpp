@@ -77,8 +77,10 @@ std::unique_ptr<Graph> import_graph(Runtime& runtime, const ImportRequest& reque
     return request.built->copy();
   }
   // A value is planned under the default settings, but fetched like anything else.
-  const Config& settings = request.value_kind == Kind::kNone ? config : runtime.config();
-  Fetcher fetcher(runtime, settings, request.path);
+  const bool is_model = request.value_kind == Kind::kNone;
+  const Config& settings = is_model ? config : runtime.config();
+  Fetcher fetcher(runtime, settings, request.path,
+                  is_model ? Fetcher::Subject::kModel : Fetcher::Subject::kLoneFile);
   std::unique_ptr<Graph> graph;
   fetcher.attempt([&] { graph = import_file(runtime, fetcher, request, settings); });
   return graph;

@@ -96,7 +96,8 @@ ModelFile search_for_model(Registry& registry, Fetcher& fetcher, const std::stri
     }
   }
   std::transform(candidates.begin(), candidates.end(), candidates.begin(), plugin::without_secrets);
-  require(doubtful.has_value(), "{}: there is no model there; these were tried: {}",
+  require(doubtful.has_value(),
+          "{}: there is no model there, or access to it is denied; these were tried: {}",
           plugin::without_secrets(location), join(candidates, ", "));
   return std::move(*doubtful);
 }

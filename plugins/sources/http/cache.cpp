@@ -107,6 +107,11 @@ std::string key_of(const std::string& url) {
   return id_of(plain);
 }
 
+fs::path Cache::folder_of(const std::string& url) const {
+  const std::string key = key_of(url);
+  return root_ / (plugin::is_lone_file(url) ? id_of(plugin::as_lone_file(key)) : key);
+}
+
 std::vector<fs::path> Cache::folders_by_last_use() const {
   std::multimap<fs::file_time_type::duration, fs::path> by_age;
   for (const fs::path& folder : children_of(root_)) {
@@ -137,7 +142,8 @@ std::vector<plugin::CachedDownload> Cache::list() const {
 void Cache::clear(const std::optional<std::string>& url) const {
   for (const fs::path& folder : folders_by_last_use()) {
     const std::optional<Manifest> manifest = read_manifest(folder / kManifestFile);
-    if (!url || folder == folder_of(*url) || (manifest && manifest->url == *url)) {
+    if (!url || folder == folder_of(*url) || folder == folder_of(plugin::as_lone_file(*url)) ||
+        (manifest && manifest->url == *url)) {
       // If it is in use, its last user finds no manifest and removes the rest.
       std::error_code error;
       fs::remove(folder / kManifestFile, error);

@@ -28,7 +28,7 @@ class Cache {
   Cache(fs::path root, uint64_t byte_limit) : root_(std::move(root)), byte_limit_(byte_limit) {}
 
   bool has_room_for(uint64_t bytes) const { return byte_limit_ == 0 || bytes <= byte_limit_; }
-  fs::path folder_of(const std::string& url) const { return root_ / key_of(url); }
+  fs::path folder_of(const std::string& url) const;
 
   /// The most recently used first.
   std::vector<plugin::CachedDownload> list() const;

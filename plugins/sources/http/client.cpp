@@ -206,6 +206,8 @@ class Exchange {
         .retry_after = std::chrono::seconds(info<curl_off_t>(CURLINFO_RETRY_AFTER)),
     };
     const auto length = info<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
+    response.marks_end = length >= 0 || !header("Transfer-Encoding").empty() ||
+                         info<long>(CURLINFO_HTTP_VERSION) >= CURL_HTTP_VERSION_2_0;
     if (response.status == 206) {
       const std::string range = header("Content-Range");  // "bytes FIRST-LAST/SIZE"
       response.range_start = number_after(range, ' ');

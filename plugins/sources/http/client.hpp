@@ -38,6 +38,8 @@ struct Response {
   std::optional<uint64_t> file_size;
   std::optional<uint64_t> range_start;
   std::chrono::seconds retry_after{0};
+  /// Otherwise the body ends when the connection closes, just as a broken one does.
+  bool marks_end = false;
 };
 
 /// What it throws ends the request, and comes out of Client::get.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "tenon/plugin/url.hpp"
+
 namespace tenon::http {
 namespace {
 
@@ -15,6 +17,7 @@ Download::Download(plugin::Context context, const DownloadSettings& settings,
                    const std::string& url)
     : context_(context),
       strategy_(settings.strategy),
+      is_lone_file_(plugin::is_lone_file(url)),
       saving_(settings.save && settings.cache && strategy_ != Strategy::kCacheOnly),
       retries_(settings.retries),
       client_(settings.client) {
@@ -107,11 +110,12 @@ std::optional<std::string> Download::receive(const plugin::Fetch& file, const fs
     partial.discard();
   }
   const Outcome outcome = transfer(client_, context_, policy(), file, known, partial);
-  if (outcome != Outcome::kReceived) {
+  if (outcome == Outcome::kUnchanged || outcome == Outcome::kAbsent) {
     partial.discard();
     return outcome == Outcome::kUnchanged ? std::optional(reuse(file, *known)) : std::nullopt;
   }
   attempt_.received_files = true;
+  attempt_.perhaps_cut_short |= outcome == Outcome::kPerhapsCutShort;
   attempt_.used_old_bytes |= partial.is_inherited();
   StoredFile& stored = attempt_.files[key];
   stored = {"", partial.size(), version_id(file), partial.validator()};
@@ -137,6 +141,10 @@ TransferPolicy Download::policy() const {
 
 void Download::keep() {
   if (saving_ && attempt_.received_files) {
+    // A format would have refused a model that is cut short.
+    if (is_lone_file_ && attempt_.perhaps_cut_short) {
+      throw Error(TENON_ERROR_UNAVAILABLE, "the server gave no length, so it may be cut short");
+    }
     entry_->commit(std::move(attempt_.files));
   } else if (attempt_.used_old_bytes && has_copy()) {
     entry_->mark_used();

@@ -38,6 +38,7 @@ class Download {
     bool used_old_bytes = false;
     bool received_files = false;
     bool fetch_failed = false;
+    bool perhaps_cut_short = false;
   };
 
   Attempt::Origin first_origin() const;
@@ -53,6 +54,7 @@ class Download {
 
   plugin::Context context_;
   Strategy strategy_;
+  bool is_lone_file_;
   bool saving_;
   int64_t retries_;
   std::optional<Clock::time_point> deadline_;

@@ -51,10 +51,11 @@ class Transfer final : public Receiver {
         if (++failures > policy_.retries || (!error.answered() && !policy_.retry_unreachable)) {
           throw;
         }
+        const milliseconds pause = pause_after(failures);
         context.log(TENON_LOG_INFO,
-                    fmt::format("trying '{}' again: {}", plugin::without_secrets(file_.url()),
-                                error.what()));
-        pause(failures);
+                    fmt::format("trying '{}' again in {} ms: {}",
+                                plugin::without_secrets(file_.url()), pause.count(), error.what()));
+        wait(pause);
       }
     }
     return *outcome_;
@@ -75,7 +76,7 @@ class Transfer final : public Receiver {
       throw TransientError(
           fmt::format("the transfer ended after {} of {} bytes", partial_.size(), total_));
     }
-    outcome_ = Outcome::kReceived;
+    outcome_ = total_ != 0 || end_is_marked_ ? Outcome::kReceived : Outcome::kPerhapsCutShort;
   }
 
   std::vector<std::string> headers() const {
@@ -97,6 +98,7 @@ class Transfer final : public Receiver {
   }
 
   bool begin(const Response& response) override {
+    end_is_marked_ = response.marks_end;
     if (response.status == 200 || response.status == 203) {
       receiving_ = begin_whole(response);
     } else if (resuming_ && (response.status == 206 || response.status == 416)) {
@@ -179,10 +181,14 @@ class Transfer final : public Receiver {
     }
   }
 
-  void pause(int64_t failures) {
+  milliseconds pause_after(int64_t failures) const {
     const milliseconds doubled = kFirstPause * (1 << std::min<int64_t>(failures - 1, 8));
     const milliseconds asked = std::min(retry_after_, kLongestPause);
-    const auto end = Clock::now() + std::clamp<milliseconds>(doubled, asked, kLongestPause);
+    return std::clamp<milliseconds>(doubled, asked, kLongestPause);
+  }
+
+  void wait(milliseconds pause) {
+    const auto end = Clock::now() + pause;
     while (Clock::now() < end) {
       tick();
       std::this_thread::sleep_for(milliseconds(25));
@@ -199,6 +205,7 @@ class Transfer final : public Receiver {
   // Of the current request.
   bool resuming_ = false;
   bool receiving_ = false;
+  bool end_is_marked_ = false;
   std::chrono::seconds retry_after_{0};
 };
 

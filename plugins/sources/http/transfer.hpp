@@ -21,7 +21,12 @@ struct TransferPolicy {
   Intermediaries intermediaries = Intermediaries::kUse;
 };
 
-enum class Outcome { kReceived, kUnchanged, kAbsent };
+enum class Outcome {
+  kReceived,
+  kPerhapsCutShort,  ///< Received, but nothing says where the file should end.
+  kUnchanged,
+  kAbsent,
+};
 
 /// `known` may be null; if the server's file is the same, it is not sent again. Only an optional
 /// file is ever absent.

@@ -370,7 +370,8 @@ TEST_CASE_METHOD(Site, "any file can be fetched, and the caches listed and clear
     CHECK(std::string(reinterpret_cast<const char*>(picture.bytes().data()),
                       picture.bytes().size()) == "meow");
   }
-  CHECK(calls == Texts{"open mirror://host/cat.png", "mirror://host/cat.png", "keep", "close"});
+  CHECK(calls ==
+        Texts{"open mirror://host/cat.png#tenon-file", "mirror://host/cat.png", "keep", "close"});
 
   const std::vector<tenon::CacheEntry> entries = tenon::list_cache(runtime);
   REQUIRE(entries.size() == 1);

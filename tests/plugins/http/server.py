@@ -28,6 +28,7 @@ class Fault:
     silent: bool = False  # sends not even the headers
     pause: float = 0  # between eighths of the body
     no_length: bool = False
+    chunked: bool = False
     gzip: bool = False
     range_shift: int = 0
     ignores: tuple = ()  # request headers
@@ -39,6 +40,7 @@ class Request:
     target: str
     headers: http.client.HTTPMessage
     status: int | None = None
+    arrival: float = field(default_factory=time.monotonic)
 
 
 class QuietHandler(BaseHTTPRequestHandler):
@@ -118,7 +120,11 @@ class FileHandler(QuietHandler):
             status, body = 206, body[start:]
         if fault.gzip:
             headers["Content-Encoding"], body = "gzip", gzip.compress(body, 1)
-        headers |= {"Connection": "close"} if fault.no_length else {"Content-Length": len(body)}
+        if fault.chunked:
+            headers["Transfer-Encoding"] = "chunked"
+            body = b"%x\r\n%b\r\n0\r\n\r\n" % (len(body), body)
+        else:
+            headers |= {"Connection": "close"} if fault.no_length else {"Content-Length": len(body)}
         self.answer(status, headers)
         self.send_body(body, fault)
 

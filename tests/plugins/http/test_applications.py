@@ -20,7 +20,12 @@ ProgressFunction = c.CFUNCTYPE(c.c_int32, c.c_void_p, c.c_char_p, c.c_uint64, c.
 
 
 class Blob(c.Structure):
-    _fields_ = (("data", c.c_char_p), ("size", c.c_uint64), ("owner", c.c_void_p * 2))
+    _fields_ = (
+        ("data", c.c_void_p),
+        ("size", c.c_uint64),
+        ("release", c.CFUNCTYPE(None, c.c_void_p)),
+        ("owner", c.c_void_p),
+    )
 
 
 RewriteFunction = c.CFUNCTYPE(c.c_void_p, c.c_void_p, c.c_char_p, c.POINTER(Blob))
@@ -35,6 +40,46 @@ def load_with_callback(runtime, url, name, function):
     options = _options({})
     _call(f"options_set_{name}", options.handle, function, None)
     _Owned("model", "load", runtime.handle, url.encode(), options.handle)
+
+
+def fetch(runtime, url, strategy="latest"):
+    options, blob = _options({"cache.strategy": strategy, "http.retries": 0}), Blob()
+    _call("fetch", runtime.handle, url.encode(), options.handle, c.byref(blob))
+    contents = c.string_at(blob.data, blob.size)
+    blob.release(blob.owner)
+    return contents
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [("package", "/graph.json"), ("package", "/"), ("onnx", "/model.onnx")]
+)
+def test_a_fetched_file_and_a_model_of_one_url_are_cached_apart(
+    runtime, load, server, model, kind, name
+):
+    url = server.publish(model(1, kind)) + name
+    assert load(url).version == 1
+    server.publish(model(2, kind))
+    contents = server.files.setdefault("/net" + name, b"<html>Index of /net</html>")
+    assert fetch(runtime, url) == contents
+    assert load.cached_version(url) == 1
+
+    server.publish(model(3, kind))
+    assert load(url).version == 3
+    assert fetch(runtime, url, "cacheOnly") == contents
+    assert load.cache_command("clear", url + "#part").startswith("Removed 2 downloads")
+
+
+def test_a_fetched_file_that_may_be_cut_short_is_not_kept(runtime, server):
+    url = server.url + "/labels.txt"
+    server.files["/labels.txt"] = b"cat\ndog\n"
+    server.faults["/labels.txt"] = Fault(chunked=True)
+    assert fetch(runtime, url) == b"cat\ndog\n"
+
+    server.files["/labels.txt"] = b"cat\ndog\nfox\n"
+    server.faults["/labels.txt"] = Fault(no_length=True, cut_at=4, times=1)
+    assert fetch(runtime, url) == b"cat\n"
+    assert fetch(runtime, url, "cacheOnly") == b"cat\ndog\n"
+    assert fetch(runtime, url) == b"cat\ndog\nfox\n"
 
 
 def test_progress_cancels_a_stalled_download(runtime, load, server, model):
@@ -70,7 +115,8 @@ def test_a_rewritten_url_is_cached_under_the_first(runtime, load, server, model)
     @RewriteFunction
     def sign(_user, url, result):
         signed.append(url.replace(b"/net", b"/mirror") + b"?signature=%d" % len(signed))
-        result.contents.data, result.contents.size = signed[-1], len(signed[-1])
+        result.contents.data = c.cast(signed[-1], c.c_void_p)
+        result.contents.size = len(signed[-1])
 
     url = server.url + "/net/graph.json"
     for _ in range(2):

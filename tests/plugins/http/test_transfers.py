@@ -19,6 +19,11 @@ def test_ways_to_name_a_package(load, server, model, spelling, missing):
     assert load.cached_version(url) == 1
 
 
+def test_a_folder_that_is_forbidden_is_not_just_called_empty(load, server):
+    server.missing = 403
+    assert "access to it is denied" in load(server.url + "/net").log
+
+
 def test_a_file_without_an_extension(load, server, model):
     url = server.publish(model(1, "onnx")) + "/download"
     server.files["/net/download"] = server.files.pop("/net/model.onnx")
@@ -119,6 +124,31 @@ def test_retries_are_bounded(load, server, model, status, times, statuses):
     assert server.statuses(WEIGHTS) == statuses
     assert result.version == (1 if 200 in statuses else None)
     assert f"status {status}" in result.log
+
+
+def test_retry_after_is_obeyed(load, server, model):
+    server.faults[WEIGHTS] = Fault(status=503, headers={"Retry-After": 1}, times=1)
+    assert load(server.publish(model(1)), http_retries=1).version == 1
+    refused, served = server.asked_for(WEIGHTS)
+    assert served.arrival - refused.arrival >= 1
+
+
+@pytest.mark.parametrize(
+    ("asked", "pause"),
+    [
+        ("3", 3000),
+        ("86400", 10000),
+        ("Fri, 01 Jan 2100 00:00:00 GMT", 10000),
+        ("Mon, 01 Jan 2001 00:00:00 GMT", 250),
+        ("soon", 250),
+    ],
+)
+def test_retry_after_is_bounded(load, server, model, asked, pause):
+    server.faults[WEIGHTS] = Fault(status=429, headers={"Retry-After": asked})
+    running = load.start(server.publish(model(1)), http_retries=1)
+    first = next((line for line in running.process.stderr if "again" in line), "")
+    running.kill()
+    assert f"again in {pause} ms" in first
 
 
 def test_an_offline_start_does_not_wait_for_retries(load, server, model):
