@@ -96,7 +96,8 @@ def median_starts(folder: Path, threads: int) -> dict[str, Start]:
 
 def packed_mb(folder: Path) -> float:
     """The sum of what the cpu backend logs for each partition."""
-    command = [build_dir() / "bin" / "tenon", "inspect", folder, "--backend", "cpu", "--verbose"]
+    tenon = build_dir() / "bin" / "tenon"
+    command = [str(tenon), "inspect", str(folder), "--backend", "cpu", "--verbose"]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     return sum(map(int, re.findall(r"packed (\d+) bytes", log))) / MB
 
