@@ -28,6 +28,7 @@ struct ImportState {
   std::vector<Definition> definitions = {{}};
   /// How many nodes each has.
   std::map<std::string, size_t> unknown_operators = {};
+  std::map<std::string, std::string> metadata = {};
 };
 
 }  // namespace tenon
@@ -51,6 +52,7 @@ struct tenon_graph {
   tenon::Value* resolve(tenon_id id);
   /// Holds the place of a capture, or of an unknown operator's output.
   tenon::Value* stand_in();
+  void add_metadata(const tenon_node_spec& spec);
   void attach_bodies(tenon::Node& node, const std::map<std::string, tenon_graph*>& bodies);
 
   tenon::ImportState& state_;

@@ -4,6 +4,8 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "core/graph/graph.hpp"
 
@@ -12,6 +14,9 @@ namespace tenon {
 class ApplicationGraph;
 class Config;
 class Runtime;
+
+/// Keys and values, in the order of the keys.
+using Metadata = std::vector<std::pair<std::string, std::string>>;
 
 struct ImportRequest {
   /// Or a URL. Empty to read `bytes`, which must then outlive the graph's constants.
@@ -27,6 +32,6 @@ struct ImportRequest {
 /// The graph has not been inferred yet. Its large constants keep their files mapped. An input's
 /// dimension is a constant, a named symbol or Dim::unknown().
 std::unique_ptr<Graph> import_graph(Runtime& runtime, const ImportRequest& request,
-                                    const Config& config);
+                                    const Config& config, Metadata* metadata = nullptr);
 
 }  // namespace tenon

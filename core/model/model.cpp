@@ -24,7 +24,7 @@ Model::Model(std::shared_ptr<Runtime> runtime, const ImportRequest& request, con
       seed_(config.count("runtime.seed")) {
   while (plan_.graph == nullptr) {
     // Planning shapes the graph to its backends, so each attempt starts from the file.
-    graph_ = import_graph(*runtime_, request, config);
+    graph_ = import_graph(*runtime_, request, config, &metadata_);
     try {
       prepare_graph(config);
       plan_ = make_plan(*graph_, options_);

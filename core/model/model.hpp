@@ -23,6 +23,7 @@ class Model {
   Runtime& runtime() const { return *runtime_; }
   const Graph& graph() const { return *graph_; }
   const Plan& plan() const { return plan_; }
+  const Metadata& metadata() const { return metadata_; }
   /// 0 for a new one in every session.
   uint64_t seed() const { return seed_; }
 
@@ -46,6 +47,7 @@ class Model {
   uint64_t seed_;
   std::unique_ptr<Graph> graph_;
   Plan plan_;
+  Metadata metadata_;
 
   std::deque<PortRecord> port_records_;
   std::vector<tenon_port> inputs_;

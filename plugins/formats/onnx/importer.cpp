@@ -6,6 +6,7 @@
 
 #include "emitter.hpp"
 #include "node_order.hpp"
+#include "tenon/plugin/metadata.hpp"
 #include "upgrade.hpp"
 
 namespace tenon::onnx {
@@ -311,6 +312,28 @@ class ModelImporter {
   size_t inlined_ = 0;
 };
 
+void add_metadata(const ModelProto& model, const GraphProto& graph,
+                  const plugin::GraphBuilder& out) {
+  for (const auto& [key, value] : model.metadata_props) {
+    plugin::set_metadata(out, std::string(key), std::string(value));
+  }
+  const std::string version = model.model_version != 0 ? std::to_string(model.model_version) : "";
+  const std::pair<const char*, std::string_view> fields[] = {
+      {"onnx.producer_name", model.producer_name},
+      {"onnx.producer_version", model.producer_version},
+      {"onnx.domain", model.domain},
+      {"onnx.model_version", version},
+      {"onnx.doc_string", model.doc_string},
+      {"onnx.graph_name", graph.name},
+      {"onnx.graph_doc_string", graph.doc_string},
+  };
+  for (const auto& [key, value] : fields) {
+    if (!value.empty()) {
+      plugin::set_metadata(out, key, std::string(value));
+    }
+  }
+}
+
 tenon_id add_tensor_value(Bytes message, const plugin::Import& file, const Emitter& out) {
   return out.constant(read_tensor(parse_tensor(message), file));
 }
@@ -339,6 +362,7 @@ void import_model(const plugin::Import& file) {
     invalid("the file is truncated or damaged: it names no operator set");
   }
   const Frame frame{standard_opset(model.opsets, model.opsets.empty() ? 1 : kNewestOpset)};
+  add_metadata(model, *model.graph, file.graph());
   Emitter out(file.graph());
   ModelImporter(file, model).add_graph(*model.graph, Scope{frame}, out);
 }

@@ -123,7 +123,7 @@ void add_opset(Bytes bytes, Opsets& opsets) {
   opsets[domain] = version;
 }
 
-void add_external_entry(Bytes bytes, TensorProto& tensor) {
+void add_entry(Bytes bytes, std::map<std::string_view, std::string_view>& entries) {
   std::string_view key;
   std::string_view value;
   for_each_field(bytes, [&](const Field& field) {
@@ -133,7 +133,7 @@ void add_external_entry(Bytes bytes, TensorProto& tensor) {
       value = field.text();
     }
   });
-  tensor.external_data[key] = value;
+  entries[key] = value;
 }
 
 DimensionProto parse_dimension(Bytes bytes) {
@@ -315,8 +315,14 @@ GraphProto parse_graph(Bytes bytes, int depth) {
       case 1:
         graph.nodes.push_back(parse_node(field.bytes(), depth));
         break;
+      case 2:
+        graph.name = field.text();
+        break;
       case 5:
         graph.initializers.push_back(field.bytes());
+        break;
+      case 10:
+        graph.doc_string = field.text();
         break;
       case 11:
         graph.inputs.push_back(parse_value_info(field.bytes()));
@@ -401,11 +407,29 @@ ModelProto parse_model(Bytes bytes) {
       case 1:
         model.ir_version = field.integer();
         break;
+      case 2:
+        model.producer_name = field.text();
+        break;
+      case 3:
+        model.producer_version = field.text();
+        break;
+      case 4:
+        model.domain = field.text();
+        break;
+      case 5:
+        model.model_version = field.integer();
+        break;
+      case 6:
+        model.doc_string = field.text();
+        break;
       case 7:
         model.graph = parse_graph(field.bytes(), 0);
         break;
       case 8:
         add_opset(field.bytes(), model.opsets);
+        break;
+      case 14:
+        add_entry(field.bytes(), model.metadata_props);
         break;
       case 25:
         model.functions.push_back(parse_function(field.bytes()));
@@ -445,7 +469,7 @@ TensorProto parse_tensor(Bytes bytes) {
         tensor.float_runs.push_back(field.fixed_run(sizeof(double)));
         break;
       case 13:
-        add_external_entry(field.bytes(), tensor);
+        add_entry(field.bytes(), tensor.external_data);
         break;
       case 14:
         tensor.external = field.integer() == 1;

@@ -112,6 +112,8 @@ struct NodeProto {
 };
 
 struct GraphProto {
+  std::string_view name;
+  std::string_view doc_string;
   std::vector<NodeProto> nodes;
   std::vector<Bytes> initializers;
   std::vector<Bytes> sparse_initializers;
@@ -132,6 +134,12 @@ struct FunctionProto {
 
 struct ModelProto {
   int64_t ir_version = 0;
+  int64_t model_version = 0;
+  std::string_view producer_name;
+  std::string_view producer_version;
+  std::string_view domain;
+  std::string_view doc_string;
+  std::map<std::string_view, std::string_view> metadata_props;
   Opsets opsets;
   std::optional<GraphProto> graph;
   std::vector<FunctionProto> functions;
