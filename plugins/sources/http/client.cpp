@@ -56,6 +56,25 @@ bool may_pass(CURLcode code) {
   }
 }
 
+/// A libcurl that was built for another distribution, as the one in a Python wheel is, looks for
+/// the system's certificates in the wrong place. Null if its own file exists, or if no other does.
+const char* substitute_for_certificates(const char* built_in) {
+  const auto exists = [](const char* path) {
+    std::error_code ignored;
+    return path != nullptr && fs::is_regular_file(path_from(path), ignored);
+  };
+  if (built_in == nullptr || exists(built_in)) {
+    return nullptr;
+  }
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (exists(path)) {
+      return path;
+    }
+  }
+  return nullptr;
+}
+
 /// One request and its answer.
 class Exchange {
  public:
@@ -127,6 +146,9 @@ class Exchange {
       // Not every TLS library has these.
       curl_easy_setopt(handle_.get(), CURLOPT_CAPATH, static_cast<const char*>(nullptr));
       curl_easy_setopt(handle_.get(), CURLOPT_PROXY_CAINFO, settings_.ca_file.c_str());
+    } else if (const char* found = substitute_for_certificates(info<char*>(CURLINFO_CAINFO))) {
+      set(CURLOPT_CAINFO, found);
+      curl_easy_setopt(handle_.get(), CURLOPT_PROXY_CAINFO, found);
     }
     for (const std::string& line : headers) {
       curl_slist* longer = allocated(curl_slist_append(headers_.get(), line.c_str()));
