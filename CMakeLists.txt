@@ -65,6 +65,7 @@ add_subdirectory(ops)
 tenon_add_subdirectories(plugins/*/*)
 tenon_add_subdirectories(tools/*)
 include(sdk/cmake/Install.cmake)
+add_subdirectory(sdk/python)
 
 if(TENON_BUILD_TESTS)
   enable_testing()

@@ -86,7 +86,13 @@ set_up() {
 }
 
 configure_release() {
-  (cd "$root" && cmake --preset release --log-level=NOTICE ${CI:+-DTENON_WERROR=ON})
+  # The Python package is built for the first environment that exists; both have nanobind.
+  local environment python=
+  for environment in "$TENON_DEV_CACHE"/venv-{test,full}; do
+    [[ -n $python || ! -x $environment/bin/python ]] || python=$environment/bin/python
+  done
+  (cd "$root" && cmake --preset release --log-level=NOTICE ${CI:+-DTENON_WERROR=ON} \
+    ${python:+"-DPython_EXECUTABLE=$python"})
 }
 
 # build_release [TARGET...]

@@ -5,6 +5,7 @@
   real       published and pretrained models, with the share of time in reference kernels
   shapes     the time and memory that changing input shapes costs
   footprint  start-up, peak memory, idle threads and size on disk, against ONNX Runtime
+  python     the cost of a call from Python, and 8 callers of one session, likewise
 
 Exits with status 1 if Tenon fails or gives a wrong answer.
 """
@@ -20,6 +21,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import footprint
+import python_calls
 import shapes
 from catalog import COLLECTIONS
 from engines import BF16_ENGINES, ENGINES, tenon_session
@@ -35,6 +37,7 @@ DEFAULT_ENGINES = {
     "real": ["tenon", "onnxruntime"],
     "shapes": ["tenon"],
     "footprint": ["tenon", "onnxruntime"],
+    "python": list(python_calls.ENGINES),
 }
 
 
@@ -195,6 +198,28 @@ def measure_footprint(arguments: argparse.Namespace) -> None:
         print_row([name, f"{size:.2f}"])
 
 
+def measure_python(thread_counts: list[int], seconds: float) -> None:
+    print_header(["Engine", "a trivial call, us"])
+    for engine in python_calls.ENGINES:
+        with worker_process() as worker:
+            print_row(
+                [engine, f"{worker.submit(python_calls.trivial_call_us, engine).result():.1f}"]
+            )
+
+    minilm = make("suite", "minilm_l6")
+    print_header([f"{python_calls.CALLERS} callers", "threads", "calls/s", "median, ms", "p99, ms"])
+    for threads in thread_counts:
+        rounds: dict[str, list[list[list[float]]]] = {name: [] for name in python_calls.ENGINES}
+        for engine in python_calls.ENGINES * python_calls.ROUNDS:
+            with worker_process() as worker:
+                serving = worker.submit(python_calls.serve, engine, minilm, threads, seconds)
+                rounds[engine].append(serving.result())
+        for engine, measured in rounds.items():
+            service = python_calls.summarise(measured)
+            figures = [service.calls_per_second, service.median_ms, service.p99_ms]
+            print_row([engine, threads, *(f"{figure:.0f}" for figure in figures)])
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "tools/bench.sh", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -216,8 +241,8 @@ def parse_arguments() -> argparse.Namespace:
         arguments.engines = arguments.engines or list(BF16_ENGINES)
         if not set(arguments.engines) <= BF16_ENGINES.keys():
             parser.error(f"only {' and '.join(BF16_ENGINES)} compute in bf16")
-    if arguments.mode == "shapes" and (arguments.models or arguments.engines):
-        parser.error("shapes takes neither --models nor --engines")
+    if arguments.mode in ("shapes", "python") and (arguments.models or arguments.engines):
+        parser.error(f"{arguments.mode} takes neither --models nor --engines")
     if arguments.mode == "footprint" and arguments.engines:
         parser.error("footprint does not take --engines")
     for name in arguments.models or []:
@@ -235,6 +260,9 @@ def main() -> int:
         return 0
     if arguments.mode == "footprint":
         measure_footprint(arguments)
+        return 0
+    if arguments.mode == "python":
+        measure_python(arguments.threads, arguments.seconds)
         return 0
     return 0 if race_models(arguments) else 1
 

@@ -1,0 +1,34 @@
+// Calls into libtenon that may be long: they let other Python threads run, and pass on its log.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <string_view>
+
+#include "tenon/tenon.hpp"
+
+namespace tenon::python {
+
+namespace nb = nanobind;
+
+/// Bytes that are not UTF-8, as a model's names may be, become U+FFFD.
+nb::str text_of(std::string_view bytes);
+
+/// The library logs from any thread, under a lock. To wait for the GIL there could deadlock, so
+/// messages wait in a queue until a call returns to Python.
+void queue_message(tenon_log_level level, std::string_view message);
+void deliver_messages();
+
+template <class Function>
+auto without_gil(const Function& function) {
+  struct Delivery {
+    ~Delivery() { deliver_messages(); }
+  } const delivery;
+  const nb::gil_scoped_release released;
+  return function();
+}
+
+/// Makes a tenon::Error into the Python exception for its code.
+void translate_errors();
+
+}  // namespace tenon::python

@@ -1,0 +1,218 @@
+"""ONNX Runtime's InferenceSession, over Model."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from tenon import _dtypes, _native
+from tenon._model import Inputs, Model, Port, Reduction
+from tenon._ort_binding import IOBinding, OrtValue, to_ort_value
+from tenon._ort_options import RunOptions, SessionOptions
+from tenon._ort_providers import (
+    ProviderOptions,
+    Providers,
+    choose_backends,
+    pair_with_options,
+    provider_names,
+)
+from tenon._reports import InvalidArgumentError
+from tenon._runtime import Source, load, reference_to, shared_runtime
+from tenon._tensor import Tensor
+
+Result = TypeVar("Result")
+
+_DIM_NAMES = "model.dim_names"
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    name: str
+    type: str
+    shape: list[int | str | None]
+
+
+@dataclass(frozen=True)
+class ModelMetadata:
+    producer_name: str
+    graph_name: str
+    domain: str
+    description: str
+    graph_description: str
+    version: int
+    custom_metadata_map: dict[str, str]
+
+
+class InferenceSession:
+    """Any number of threads may run it at once, with one copy of the weights.
+
+    It is pickled by reference: unpickling loads the model again, with the same options.
+    """
+
+    def __init__(
+        self,
+        path_or_bytes: Source,
+        sess_options: SessionOptions | None = None,
+        providers: Providers | None = None,
+        provider_options: Sequence[ProviderOptions] | None = None,
+        **ignored: object,
+    ) -> None:
+        """Without `providers`, it uses Tenon's configuration and default order of backends."""
+        if not isinstance(sess_options, SessionOptions | None):
+            raise TypeError("'sess_options' must be a tenon.SessionOptions")
+        self._source = reference_to(path_or_bytes)
+        self._options = copy.deepcopy(sess_options) or SessionOptions()
+        for name in ("enable_profiling", "optimized_model_filepath"):
+            if getattr(self._options, name):
+                warnings.warn(f"Tenon ignores SessionOptions.{name}", stacklevel=2)
+        self._load(providers, provider_options)
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Inputs,
+        run_options: RunOptions | None = None,
+    ) -> list[Any]:
+        """The named outputs, or all of them, as NumPy arrays that are yours to keep."""
+        if run_options is None:
+            try:
+                return self._model._run(input_feed, output_names)
+            except InvalidArgumentError as error:
+                if not self._is_about_dim_names(error):
+                    raise
+        return self._attempt(
+            run_options, lambda model, session: model._run_in(session, input_feed, output_names)
+        )
+
+    def run_with_ort_values(
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: RunOptions | None = None,
+    ) -> list[OrtValue]:
+        results = self._run_tensors(input_dict_ort_values, output_names, {}, run_options)
+        return [to_ort_value(name, results[name]) for name in output_names or results]
+
+    def io_binding(self) -> IOBinding:
+        return IOBinding(self)
+
+    def run_with_iobinding(
+        self, iobinding: IOBinding, run_options: RunOptions | None = None
+    ) -> None:
+        outputs = iobinding._outputs
+        if not outputs:
+            raise InvalidArgumentError("no output is bound")
+        # A tensor on another runtime's device is filled through the host.
+        targets = {name: target for name, target in outputs.items() if isinstance(target, Tensor)}
+        direct = {n: t for n, t in targets.items() if t._runtime in (None, self._model._runtime)}
+        iobinding._results = []
+        results = self._run_tensors(iobinding._inputs, list(outputs), direct, run_options)
+        for name, result in results.items():
+            if name in targets and name not in direct:
+                targets[name].write(result)
+                results[name] = targets[name]
+            elif outputs[name] == "cpu" and isinstance(result, Tensor) and result.backend:
+                results[name] = Tensor(result.numpy())
+        iobinding._results = [to_ort_value(name, result) for name, result in results.items()]
+
+    def get_inputs(self) -> list[NodeArg]:
+        return [_node_arg(port, self._unnamed_sizes) for port in self._inputs]
+
+    def get_outputs(self) -> list[NodeArg]:
+        return [_node_arg(port, self._unnamed_sizes) for port in self._outputs]
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """To Tenon, every initializer is a constant."""
+        return []
+
+    def get_modelmeta(self) -> ModelMetadata:
+        entries = dict(self._model.metadata)
+        entries.pop("onnx.producer_version", None)
+        return ModelMetadata(
+            producer_name=entries.pop("onnx.producer_name", ""),
+            graph_name=entries.pop("onnx.graph_name", ""),
+            domain=entries.pop("onnx.domain", ""),
+            description=entries.pop("onnx.doc_string", ""),
+            graph_description=entries.pop("onnx.graph_doc_string", ""),
+            version=int(entries.pop("onnx.model_version", 0)),
+            custom_metadata_map=entries,
+        )
+
+    def get_providers(self) -> list[str]:
+        return provider_names(self._backends)
+
+    def set_providers(
+        self,
+        providers: Providers | None = None,
+        provider_options: Sequence[ProviderOptions] | None = None,
+    ) -> None:
+        """Loads the model again."""
+        self._load(providers, provider_options)
+
+    def get_session_options(self) -> SessionOptions:
+        return copy.deepcopy(self._options)
+
+    def __reduce__(self) -> Reduction:
+        return InferenceSession, (self._source, self._options, self._providers)
+
+    def _load(self, providers: Providers | None, options: Sequence[ProviderOptions] | None) -> None:
+        config = self._options._config()
+        requested = pair_with_options(providers or [], options)
+        backends: list[str] = []
+        if requested:
+            backends, settings = choose_backends(requested, shared_runtime(config), stacklevel=3)
+            config |= settings | {"runtime.backends": ",".join(backends)}
+        model = load(self._source, config)
+        runtime = shared_runtime(config)
+        started = [name for name in backends if runtime.why_unavailable(name) is None]
+        self._backends = started or sorted({node.backend for node in model.placement()} - {"cpu"})
+        self._model = model
+        self._config = config
+        self._providers = requested
+        self._inputs = model.inputs
+        self._outputs = model.outputs
+        self._unnamed_sizes = {"", "?"} | {
+            f"{port.name}:{axis}" for port in model.inputs for axis in range(len(port.shape or ()))
+        }
+
+    def _run_tensors(
+        self,
+        inputs: Inputs,
+        outputs: Sequence[str] | None,
+        into: Mapping[str, Tensor],
+        options: RunOptions | None,
+    ) -> dict[str, Any]:
+        return self._attempt(
+            options, lambda model, session: model._run_tensors_in(session, inputs, outputs, into)
+        )
+
+    def _is_about_dim_names(self, error: InvalidArgumentError) -> bool:
+        return str(error).endswith(f"set {_DIM_NAMES} = false)") and _DIM_NAMES not in self._config
+
+    def _attempt(
+        self, options: RunOptions | None, run: Callable[[Model, _native.Session], Result]
+    ) -> Result:
+        """ONNX Runtime lets sizes of the same name differ, and some files count on that.
+
+        Tenon compiles better code if they are equal, so it assumes so until a run shows otherwise.
+        """
+        model = self._model
+        try:
+            with model._session() as session, (options or RunOptions())._watching(session):
+                return run(model, session)
+        except InvalidArgumentError as error:
+            if not self._is_about_dim_names(error):
+                raise
+        if self._model is model:  # or another thread has been here
+            self._model = load(self._source, self._config | {_DIM_NAMES: "false"})
+        return self._attempt(options, run)
+
+
+def _node_arg(port: Port, unnamed_sizes: set[str]) -> NodeArg:
+    kind = f"tensor({_dtypes.ELEMENT_TYPES[_dtypes.NUMBERS[port.dtype]].onnx_name})"
+    kind = f"seq({kind})" if port.is_sequence else kind
+    kind = f"optional({kind})" if port.is_optional else kind
+    return NodeArg(port.name, kind, [None if s in unnamed_sizes else s for s in port.shape or ()])

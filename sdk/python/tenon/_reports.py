@@ -1,0 +1,54 @@
+"""The exceptions and the log. The native module calls `error_type` and `log`."""
+
+import logging
+
+logger = logging.getLogger("tenon")
+
+
+class Error(RuntimeError):
+    """Any failure in Tenon, except for a lack of memory, which is a MemoryError."""
+
+
+class InvalidArgumentError(Error, ValueError):
+    """The caller's input, options or configuration."""
+
+
+class InvalidModelError(Error):
+    """A missing, damaged or inconsistent model."""
+
+
+class UnsupportedError(Error):
+    """It is valid, but nothing here can do it."""
+
+
+class UnavailableError(Error):
+    """A plugin, driver or device is absent."""
+
+
+class DeviceError(Error):
+    """A device or its driver failed."""
+
+
+class CancelledError(Error):
+    """The run was told to stop."""
+
+
+# By the numbers of tenon/types.h.
+_ERROR_TYPES: dict[int, type[Exception]] = {
+    1: InvalidArgumentError,
+    2: InvalidModelError,
+    3: UnsupportedError,
+    4: UnavailableError,
+    5: MemoryError,
+    6: DeviceError,
+    7: CancelledError,
+}
+LOG_LEVELS = (logging.DEBUG, logging.INFO, logging.WARNING, logging.ERROR, logging.CRITICAL)
+
+
+def error_type(code: int) -> type[Exception]:
+    return _ERROR_TYPES.get(code, Error)
+
+
+def log(level: int, message: str) -> None:
+    logger.log(LOG_LEVELS[level], "%s", message)

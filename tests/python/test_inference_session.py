@@ -1,0 +1,176 @@
+"""The part of ONNX Runtime's API that Tenon offers, checked against the original."""
+
+import multiprocessing
+import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import tenon
+from support.onnx_models import parse_model
+
+CPU = ["CPUExecutionProvider"]
+TWO = "g (float[n, ?] x) => (float[n, ?] neg, int64[2] size) { neg = Neg(x) size = Shape(x) }"
+PRODUCT = "g (float[n, 256] x, float[256, 256] w) => (float[n, 256] y) { y = MatMul(x, w) }"
+X = np.arange(6, dtype=np.float32).reshape(2, 3)
+either_engine = pytest.mark.parametrize("ort", [onnxruntime, tenon], ids=lambda m: m.__name__)
+
+
+def open_session(text, ort=tenon, options=None, providers=CPU):
+    return ort.InferenceSession(parse_model(text).SerializeToString(), options, providers)
+
+
+def with_threads(count):
+    options = tenon.SessionOptions()
+    options.intra_op_num_threads = count
+    return options
+
+
+@either_engine
+def test_describes_the_model(ort):
+    model = parse_model(TWO)
+    model.producer_name, model.domain, model.doc_string = "maker", "org.example", "About it"
+    model.model_version, model.graph.doc_string = 7, "About the graph"
+    onnx.helper.set_model_props(model, {"character": "一\n二", "empty": ""})
+    session = ort.InferenceSession(model.SerializeToString(), providers=CPU)
+
+    meta = session.get_modelmeta()
+    assert (meta.producer_name, meta.domain, meta.version) == ("maker", "org.example", 7)
+    assert (meta.description, meta.graph_description) == ("About it", "About the graph")
+    assert (meta.graph_name, meta.custom_metadata_map) == (
+        "g",
+        {"character": "一\n二", "empty": ""},
+    )
+    ports = [(p.name, p.type, p.shape) for p in session.get_inputs() + session.get_outputs()]
+    assert ports == [
+        ("x", "tensor(float)", ["n", None]),
+        ("neg", "tensor(float)", ["n", None]),
+        ("size", "tensor(int64)", [2]),
+    ]
+    assert session.get_providers() == CPU
+    assert CPU[0] in ort.get_available_providers()
+
+
+@either_engine
+def test_runs_the_chosen_outputs(ort):
+    session = open_session(TWO, ort)
+    for everything in (None, []):
+        assert [a.tolist() for a in session.run(everything, {"x": X})] == [(-X).tolist(), [2, 3]]
+    size, neg = session.run(["size", "neg"], {"x": [[1, 2]]})
+    assert (size.tolist(), neg.tolist()) == ([1, 2], [[-1, -2]])
+
+
+@either_engine
+def test_sizes_of_one_name_may_differ(ort):
+    session = open_session(
+        "g (float[n] a, float[n] b) => (float[?] c) { c = Concat<axis = 0>(a, b) }", ort
+    )
+    for b in ([3, 4], [3], [3, 4]):
+        assert_array_equal(session.run(None, {"a": [1, 2], "b": b})[0], [1, 2, *b])
+
+
+@either_engine
+def test_binds_values_and_addresses(ort):
+    session = open_session(TWO, ort)
+    source, target = X.copy(), np.zeros_like(X)
+    value = ort.OrtValue.ortvalue_from_numpy(source)
+    assert (value.data_ptr(), value.shape()) == (source.ctypes.data, [2, 3])
+    assert (value.data_type(), value.device_name()) == ("tensor(float)", "cpu")
+    binding = session.io_binding()
+    binding.bind_input("x", "cpu", 0, np.float32, [2, 3], value.data_ptr())
+    binding.bind_output("size")
+    binding.bind_output("neg", "cpu", 0, np.float32, [2, 3], target.ctypes.data)
+    value.update_inplace(X + 1)
+    session.run_with_iobinding(binding)
+    assert_array_equal(target, -X - 1)
+    assert_array_equal(binding.copy_outputs_to_cpu()[0], [2, 3])
+
+    result = ort.OrtValue.ortvalue_from_shape_and_type([2, 3], np.float32)
+    binding.bind_ortvalue_input("x", binding.get_outputs()[1])
+    binding.bind_ortvalue_output("neg", result)
+    session.run_with_iobinding(binding)
+    assert_array_equal(result.numpy(), X + 1)
+    assert_array_equal(session.run_with_ort_values(["neg"], {"x": result})[0].numpy(), -X - 1)
+
+
+def test_binds_values_on_a_device():
+    runtime = tenon.Runtime()
+    if "vulkan" not in runtime.backends() or runtime.why_unavailable("vulkan"):
+        pytest.skip("needs Vulkan")
+    for threads in (0, 1):  # the second has a runtime of its own, which the values are not from
+        session = open_session(TWO, tenon, with_threads(threads), ["VulkanExecutionProvider"])
+        assert session.get_providers() == ["VulkanExecutionProvider", *CPU]
+        target = tenon.OrtValue.ortvalue_from_shape_and_type([2, 3], np.float32, "vulkan")
+        binding = session.io_binding()
+        binding.bind_ortvalue_input("x", tenon.OrtValue.ortvalue_from_numpy(X, "vulkan"))
+        binding.bind_ortvalue_output("neg", target)
+        session.run_with_iobinding(binding)
+        assert_array_equal(target.numpy(), -X)
+
+
+@pytest.mark.parametrize(
+    ("order", "message"),
+    [(["cpu", "vulkan"], "uses the CPU"), (["vulkan", "cpu"], "uses its vulkan backend")],
+)
+def test_cuda_means_the_best_gpu(monkeypatch, order, message):
+    monkeypatch.setattr(tenon.Runtime, "default_order", lambda _: order)
+    providers = [("CUDAExecutionProvider", {"device_id": 0, "gpu_mem_limit": 1}), *CPU]
+    with pytest.warns(UserWarning, match=message) as caught:
+        session = open_session(TWO, providers=providers)
+    assert caught[0].filename == __file__
+    assert_array_equal(session.run(["neg"], {"x": X})[0], -X)
+
+
+def test_options_reach_the_configuration():
+    with pytest.raises(tenon.InvalidArgumentError, match=r"cpu\.isa"):
+        open_session(TWO, providers=[("cpu", {"isa": "imagined"})])
+    with pytest.raises(tenon.InvalidArgumentError, match=r"cpu\.threads"):
+        open_session(TWO, options=with_threads(-2))
+    with pytest.warns(UserWarning, match="leaves it out"):
+        assert open_session(TWO, providers=["ImaginedExecutionProvider"]).get_providers() == CPU
+    options = with_threads(1)
+    options.add_free_dimension_override_by_name("n", 2)
+    options.graph_optimization_level = tenon.GraphOptimizationLevel.ORT_DISABLE_ALL
+    copy = pickle.loads(pickle.dumps(open_session(TWO, options=options)))
+    assert copy.get_inputs()[0].shape == [2, None]
+    assert copy.get_session_options() == options
+
+
+def test_terminate_ends_a_run_that_has_released_the_gil():
+    session = open_session("""g (int64 count, float x) => (float y) {
+        y = Loop(count, "", x) <body = b (int64 i, bool go, float a) => (bool on, float n) {
+            on = Identity(go) n = Neg(a) }> }""")
+    options = tenon.RunOptions()
+    threading.Timer(0.05, setattr, (options, "terminate", True)).start()
+    for _ in range(2):  # the second is refused before it starts
+        with pytest.raises(tenon.CancelledError):
+            session.run(None, {"count": 2**62, "x": 1}, options)
+    options.terminate = False
+    assert session.run(None, {"count": 3, "x": 1}, options) == [-1]
+
+
+def check_product(session, seed):
+    random = np.random.default_rng(seed)
+    x, w = (random.random((rows, 256), np.float32) for rows in (1 + seed * 37 % 200, 256))
+    assert_allclose(session.run(None, {"x": x, "w": w})[0], x @ w, rtol=1e-4)
+
+
+def test_threads_share_a_session():
+    session = open_session(PRODUCT, options=with_threads(2))
+    with ThreadPoolExecutor(8) as callers:
+        list(callers.map(check_product, [session] * 100, range(100)))
+
+
+def test_works_in_a_worker_forked_after_a_run():
+    session = open_session(PRODUCT, options=with_threads(2))
+    check_product(session, 5)
+    worker = multiprocessing.get_context("fork").Process(target=check_product, args=(session, 4))
+    worker.daemon = True
+    worker.start()
+    worker.join(60)
+    assert worker.exitcode == 0

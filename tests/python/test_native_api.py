@@ -1,0 +1,192 @@
+"""tenon.load, Model, Tensor and Runtime."""
+
+import gc
+import logging
+import pickle
+import shutil
+
+import ml_dtypes
+import numpy as np
+import onnx
+import pytest
+from numpy.testing import assert_array_equal
+
+import tenon
+from plugins.http.server import Server
+from support.onnx_models import make_model, parse_model, tensor
+
+CPU = {"runtime.backends": "cpu"}
+ADD = "g (float[n] x, float[n] y) => (float[n] sum, float[n] neg) { sum = Add(x, y) neg = Neg(x) }"
+X = np.arange(4, dtype=np.float32)
+TYPES = ["bool", "uint8", "int16", "uint64", "float16", "float64"]
+TYPES += ["bfloat16", "float8_e5m2", "int4", "uint4", "float4_e2m1fn", "int2"]
+
+
+def load(text, config=CPU, runtime=tenon):
+    return runtime.load(parse_model(text).SerializeToString(), config)
+
+
+def identity(dtype, shape):
+    node = onnx.helper.make_node("Identity", ["x"], ["y"])
+    model = make_model([node], [tensor("x", shape, dtype)], [tensor("y", shape, dtype)])
+    return tenon.load(model.SerializeToString(), CPU)
+
+
+def test_describes_and_runs_a_model():
+    model = load(ADD)
+    assert model.inputs[0] == tenon.Port("x", "float32", ("n",), False, False)
+    assert {(node.op, node.backend) for node in model.placement()} == {
+        ("Add", "cpu"),
+        ("Neg", "cpu"),
+    }
+    assert_array_equal(model.run({"x": X, "y": X})["sum"], 2 * X)
+    assert list(model.run({"x": X, "y": X}, ["neg"])) == ["neg"]
+    assert {timing.op for timing in model.profile({"x": X, "y": X})} == {"Add", "Neg"}
+
+
+def test_outputs_belong_to_the_caller():
+    model = load("""g (float[n] x) => (float[n] neg, float[n] same, int64[1] size, float[1] one) {
+        neg = Neg(x) same = Identity(x) size = Shape(x) one = Constant<value_floats = [1.0]>() }""")
+    for array in model.run({"x": X}).values():
+        array[:] = 99
+    kept = [model.run({"x": X + step}) for step in range(5)]
+    del model
+    gc.collect()
+    for step, outputs in enumerate(kept):
+        expected = [-(X + step), X + step, [4], [1]]
+        for array, wanted in zip(outputs.values(), expected, strict=True):
+            assert_array_equal(array, wanted)
+
+
+@pytest.mark.parametrize(
+    "name",
+    TYPES,
+)
+@pytest.mark.parametrize("shape", [(), (0, 2), (3, 3)])
+def test_each_type_goes_in_and_out(name, shape):
+    dtype = np.dtype(getattr(ml_dtypes, name, name))
+    array = np.asarray((np.arange(np.prod(shape, dtype=int)) % 5 - 1).astype(dtype)).reshape(shape)
+    result = identity(dtype, shape).run({"x": array})["y"]
+    assert (result.dtype, result.shape) == (dtype, shape)
+    assert_array_equal(result.astype(np.float64), array.astype(np.float64))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        np.repeat(X, 2)[::2],
+        X[::-1].copy()[::-1],
+        X.astype(">f4"),
+        np.frombuffer(b"\0" + X.tobytes(), np.float32, offset=1),
+        np.frombuffer(X.tobytes(), np.float32),
+        [0, 1, 2, 3],
+        tenon.Tensor(X),
+    ],
+    ids=["strided", "reversed", "swapped", "unaligned", "read-only", "list", "tensor"],
+)
+def test_takes_awkward_inputs(source):
+    assert_array_equal(identity(np.float32, [4]).run({"x": source})["y"], X)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "message"),
+    [
+        ({"x": X}, "input 'y' is missing"),
+        ({"x": X, "z": X}, "no input 'z'; it has x, y"),
+        ({"x": X, "y": X.astype(np.float64)}, r"expected float32\[n\], got float64\[4\]"),
+        ({"x": X, "y": None}, "got nothing"),
+        ({"x": X, "y": "text"}, "expected an array, got a str"),
+        ({"x": X, "y": [[1], [1, 2]]}, "input 'y'"),
+        ({"x": X, "y": X[:2]}, "n = 4"),
+    ],
+)
+def test_names_a_bad_input_and_goes_on(inputs, message):
+    model = load(ADD)
+    model.run({"x": X, "y": X})
+    with pytest.raises(tenon.InvalidArgumentError, match=message):
+        model.run(inputs)
+    assert_array_equal(model.run({"x": X, "y": X})["sum"], 2 * X)
+
+
+@pytest.mark.parametrize("numbers", [[0.5], [300], ["1"]])
+def test_refuses_numbers_that_do_not_fit(numbers):
+    with pytest.raises(tenon.InvalidArgumentError, match="do not fit in int8"):
+        identity(np.int8, [1]).run({"x": numbers})
+
+
+def test_failed_loads_have_their_own_types(tmp_path):
+    with pytest.raises(tenon.InvalidModelError, match=r"missing\.onnx"):
+        tenon.load(tmp_path / "missing.onnx")
+    with pytest.raises(tenon.UnsupportedError, match="Imagined"):
+        load("g (float[1] x) => (float[1] y) { y = Imagined(x) }")
+    with pytest.raises(ValueError, match=r"cpu\.threads"):
+        load(ADD, {"cpu.threads": "four"})
+
+
+def test_shares_memory_both_ways():
+    source, target = X.copy(), np.zeros(4, np.float32)
+    shared = tenon.Tensor(source)
+    assert np.shares_memory(np.from_dlpack(shared), source)
+    model = load(ADD)
+    outputs = model.run_tensors({"x": shared, "y": X}, into={"sum": tenon.Tensor(target)})
+    assert np.shares_memory(np.from_dlpack(outputs["neg"]), outputs["neg"].numpy())
+    model.run({"x": X + 1, "y": X})
+    assert_array_equal(target, 2 * X)
+
+
+def test_state_stays_on_a_device():
+    runtime = tenon.Runtime()
+    if "vulkan" not in runtime.backends() or runtime.why_unavailable("vulkan"):
+        pytest.skip("needs Vulkan")
+    model = load(ADD, {"runtime.backends": "vulkan", "runtime.fallback": False}, runtime)
+    state = runtime.tensor(X, "vulkan")
+    before = state.numpy()
+    model.run_tensors({"x": state, "y": X}, into={"sum": state})
+    result = model.run_tensors({"x": state, "y": X})["sum"]
+    assert (result.backend, result.shape, result.dtype) == ("vulkan", (4,), "float32")
+    assert_array_equal([before, state.numpy(), result.numpy()], [X, 2 * X, 3 * X])
+    assert_array_equal(model.run({"x": result, "y": X})["sum"], 4 * X)
+    assert_array_equal(load(ADD).run({"x": result, "y": X})["sum"], 4 * X)  # in another runtime
+    with pytest.raises(BufferError, match="vulkan"):
+        np.from_dlpack(result)
+
+
+def test_reports_backends_and_logs(caplog):
+    runtime = tenon.Runtime({"cpu.disabled": True})
+    assert "disabled" in runtime.why_unavailable("cpu")
+    assert "cpu" in runtime.backends()
+    with caplog.at_level(logging.WARNING, "tenon"):
+        load(ADD, {"runtime.backends": ["cpu", "reference"]}, runtime)
+    assert "cpu" in caplog.text
+
+
+def test_progress_follows_and_cancels_a_download(tmp_path):
+    onnx.save(parse_model(ADD), tmp_path / "model.onnx")
+    size = (tmp_path / "model.onnx").stat().st_size
+    config = CPU | {"http.proxy": "none"}
+    seen = []
+    with Server() as server:
+        url = server.publish(tmp_path) + "/model.onnx"
+        with pytest.raises(ZeroDivisionError):
+            tenon.load(url, config, lambda *_: 1 / 0)
+        tenon.load(url, config, lambda *report: seen.append(report))
+    assert seen[-1] == (url, size, size)
+
+
+def test_pickles_by_reference(tmp_path, monkeypatch):
+    onnx.save(parse_model(ADD), tmp_path / "модель.onnx")
+    monkeypatch.chdir(tmp_path)
+    pickled = pickle.dumps(tenon.load("модель.onnx", CPU | {"dims.n": 4, "cpu.threads": 1}))
+    monkeypatch.chdir("/")
+    assert b"Neg" not in pickled
+    assert pickle.loads(pickled).inputs[0].shape == (4,)
+
+
+def test_an_entry_point_adds_a_plugin(python, build_dir, tmp_path):
+    (tmp_path / "extra").mkdir()
+    shutil.copy(build_dir / "lib/tenon/tenon_raw.so", tmp_path / "extra/tenon_copy.so")
+    record = tmp_path / "extra-1.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text("Name: extra\nVersion: 1\n")
+    (record / "entry_points.txt").write_text("[tenon.plugins]\ngood = extra\nbad = absent.part\n")
+    assert "tenon_copy.so" in python("-m", "tenon", "plugins", path=[tmp_path])
