@@ -61,7 +61,10 @@ void cmyk_to_rgb(const uint8_t* cmyk, int64_t count, uint8_t* rgb) {
 
 class JpegReader {
  public:
-  JpegReader() { info_.err = &errors_; }
+  JpegReader() {
+    info_.err = &errors_;
+    info_.client_data = this;
+  }
   JpegReader(const JpegReader&) = delete;
   JpegReader& operator=(const JpegReader&) = delete;
   ~JpegReader() { jpeg_destroy_decompress(&info_); }
@@ -73,7 +76,7 @@ class JpegReader {
     jpeg_create_decompress(&info_);
     info_.progress = &progress_;
     jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-    jpeg_save_markers(&info_, kExifMarker, 0xffff);
+    jpeg_set_marker_processor(&info_, kExifMarker, find_exif);
     jpeg_read_header(&info_, TRUE);
 
     // libjpeg has chosen grey, RGB or CMYK by now.
@@ -83,7 +86,7 @@ class JpegReader {
     }
     picture_ = begin_picture(format, {info_.image_width, info_.image_height}, pixel_limit);
     read_rows();
-    return turned_upright(std::move(picture_), orientation());
+    return turned_upright(std::move(picture_), orientation_in(exif_));
   }
 
  private:
@@ -110,14 +113,23 @@ class JpegReader {
     }
   }
 
-  int orientation() const {
-    // XMP data uses the same marker.
-    for (const auto* marker = info_.marker_list; marker != nullptr; marker = marker->next) {
-      if (marker->data_length >= 4 && std::memcmp(marker->data, "Exif", 4) == 0) {
-        return orientation_in({marker->data, marker->data_length});
-      }
+  /// jpeg_save_markers would take time that grows with the square of the number of markers.
+  static boolean find_exif(j_decompress_ptr info) {
+    constexpr size_t kLengthBytes = 2;  // the length counts them too
+    const std::span<const uint8_t> rest(info->src->next_input_byte, info->src->bytes_in_buffer);
+    const size_t stated = rest.size() < kLengthBytes ? 0 : rest[0] << 8 | rest[1];
+    const size_t length = std::max(stated, kLengthBytes);
+    if (length > rest.size()) {
+      JpegErrors::fail_with(reinterpret_cast<j_common_ptr>(info), kEndsEarly);
     }
-    return 1;
+    // XMP data uses the same marker.
+    const std::span<const uint8_t> data = rest.first(length).subspan(kLengthBytes);
+    std::span<const uint8_t>& exif = static_cast<JpegReader*>(info->client_data)->exif_;
+    if (exif.empty() && data.size() >= 4 && std::memcmp(data.data(), "Exif", 4) == 0) {
+      exif = data;
+    }
+    info->src->skip_input_data(info, static_cast<long>(length));
+    return TRUE;
   }
 
   JpegErrors errors_;
@@ -125,6 +137,7 @@ class JpegReader {
   jpeg_decompress_struct info_{};
   Picture picture_;
   std::vector<uint8_t> inks_;
+  std::span<const uint8_t> exif_;
 };
 
 class JpegWriter : jpeg_destination_mgr {

@@ -36,6 +36,14 @@ Rectangle part_of(Size whole, const std::optional<Rectangle>& asked, const std::
   return part;
 }
 
+/// Overhang costs as much as the picture's own pixels, and a detector's box may be of any size.
+void check_overhang(const Rectangle& source, Size picture) {
+  if (source.width * source.height > std::max(picture.width * picture.height, kDefaultPixelLimit)) {
+    refuse("the source rectangle of " + size_text(size_of(source)) +
+           " pixels is far larger than the picture's " + size_text(picture));
+  }
+}
+
 /// Lengths round as they do in torchvision's Resize.
 Size covering_size(Size source, Size room, double fraction) {
   if (!(fraction >= 0.01 && fraction <= 1)) {
@@ -186,6 +194,7 @@ Rendering render(const Frame& frame, Size size, const Geometry& geometry, bool k
   const RowReader reader(frame);
   check_size(size, "the result");
   const Rectangle from = part_of(frame.size, geometry.source, "the source rectangle");
+  check_overhang(from, frame.size);
   const Rectangle room = part_of(size, geometry.destination, "the destination rectangle");
   const Rectangle placed = placement(size_of(from), room, geometry);
   const Rectangle all{0, 0, size.width, size.height};

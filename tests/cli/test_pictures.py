@@ -145,6 +145,13 @@ def test_damaged_exif_leaves_the_picture_as_it_is(convert, data):
     np.testing.assert_array_equal(convert(encoded(noise(), "JPEG", exif=data)), expected)
 
 
+def test_exif_among_a_million_markers_of_its_kind(convert):
+    data = encoded(noise(), "JPEG", exif=exif(6))
+    xmp, empty = b"\xff\xe1\0\x08http:/", b"\xff\xe1\0\2"
+    expected = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
+    np.testing.assert_array_equal(convert(data[:2] + xmp + empty * 10**6 + data[2:]), expected)
+
+
 @pytest.mark.parametrize("size", [(9, 5), (101, 65), (35, 51), (1, 1), (37, 7), (5, 23)])
 @pytest.mark.parametrize("name", ["nearest", "bilinear", "bicubic"])
 def test_resizing(convert, picture, size, name):
@@ -197,6 +204,20 @@ def test_geometry(convert, picture, options, size, box, resized, corner, backgro
 def test_the_shape_decides_the_layout(convert, picture, shape, arrange):
     expected = arrange(np.asarray(noise()) / 255).astype(np.float32)
     np.testing.assert_allclose(convert(picture, shape, "f4"), expected, atol=1e-6, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("shape", "layout", "arrange"),
+    [
+        ([23 * 37 * 3], "hwc", lambda rgb: rgb.ravel()),
+        (["n", 23 * 37 * 3], "chw", lambda rgb: rgb.transpose(2, 0, 1).reshape(1, -1)),
+        ([1, 23 * 37], "chw", lambda rgb: (rgb @ [0.2126, 0.7152, 0.0722]).reshape(1, -1)),
+    ],
+)
+def test_a_picture_fills_a_row(convert, picture, shape, layout, arrange):
+    actual = convert(picture, shape, "f4", f"--size 37x23 --layout {layout}")
+    expected = arrange(np.asarray(noise()) / 255).astype(np.float32)
+    np.testing.assert_allclose(actual, expected, atol=1e-6, strict=True)
 
 
 @pytest.mark.parametrize(
@@ -295,12 +316,17 @@ def test_presets_against_torchvision(convert, tmp_path):
     ("shape", "dtype", "options", "cause"),
     [
         ([1, 784], "f4", [], "'x' is float32[1, 784]"),
+        ([784], "f4", ["--size", "28"], "give --size and --layout"),
+        ([784], "f4", ["--size", "27", "--layout", "hwc"], "not 27 x 27 pixels"),
+        ([784], "f4", ["--size", "28x14", "--layout", "hwc"], "not 28 x 14 pixels"),
+        ([784], "f4", ["--size", str(2**62), "--layout", "hwc"], "pixels of 1, 3 or 4"),
         ([4, 3, 8, 8], "f4", [], "[1,C,H,W]"),
         ([1, 5, 8, 8], "f4", [], "1, 3 or 4 channels"),
         ([1, 3, 8, 8], "f4", ["--layout", "hwc"], "there are 8"),
         ([8], "f4", ["--layout", "hw"], "needs 2 axes"),
         ([1, 3, 8, 8], "f4", ["--source", "37,0,5,5"], "outside the 37 x 23"),
         ([1, 3, 8, 8], "f4", ["--destination", "0,8,5,5"], "outside the 8 x 8"),
+        ([1, 3, 8, 8], "f4", ["--source", "0,0,9999999,9999999"], "far larger than the picture"),
         ([1, 3, 8, 8], "f4", ["--source", "1,2,3"], "--source"),
         ([1, 3, 8, 8], "f4", ["--background", "256"], "--background"),
         ([1, 3, 8, 8], "f4", ["--crop", "1/2", "--fit", "pad"], "--fit pad"),
@@ -339,6 +365,22 @@ def test_a_picture_that_is_cut_short(tenon, picture, kind, kept):
             "60000 x 60000",
         ),
         (with_many_scans, "500 progressive scans"),
+        *[
+            (lambda end=end: b"\xff\xd8\xff\xe1\0\x09Exif"[:end], "ends early")
+            for end in (4, 5, 10)
+        ],
+        *[
+            (lambda start=start: start + bytes(32), f"{kind} pictures are not supported")
+            for kind, start in [
+                ("AVIF", b"\0\0\0\x1cftypavif"),
+                ("AVIF", b"\0\0\0\x2cftypavis"),
+                ("HEIF", b"\0\0\0\x18ftypheic"),
+                ("HEIF", b"\0\0\0\x18ftypmif1"),
+                ("JPEG XL", b"\xff\x0a"),
+                ("JPEG XL", b"\0\0\0\x0cJXL \r\n\x87\n"),
+                ("TIFF", b"MM\0*"),
+            ]
+        ],
         *[
             (lambda kind=kind: encoded(noise(), kind), f"{kind} pictures are not supported")
             for kind in ["BMP", "GIF", "TIFF", "WebP"]

@@ -17,8 +17,41 @@ bool begins_as_url(const std::string& argument) {
   return argument.find("://") < argument.find('=');
 }
 
+/// For an input that is a row of numbers, as those of WebDNN's WebGL descriptors are.
+Value picture_as_row(const image::Picture& picture, const Port& port,
+                     const image::Conversion& conversion) {
+  if (!conversion.layout || !conversion.preferred_size) {
+    bad_input("that is not a picture's shape; to fill it with one, give --size and --layout");
+  }
+  const auto [width, height] = *conversion.preferred_size;
+  const int64_t length = port.dims.back();
+  const int64_t channels = length / width / height;
+  if (channels * width * height != length || (channels != 1 && channels != 3 && channels != 4)) {
+    bad_input("that is not {} x {} pixels of 1, 3 or 4 channels", width, height);
+  }
+  const std::vector<int64_t> dims = conversion.layout == image::Layout::kChw
+                                        ? std::vector{channels, height, width}
+                                        : std::vector{height, width, channels};
+  std::vector<int64_t> row(port.dims.size(), 1);
+  row.back() = length;
+  Value value = Value::allocate(port.dtype, row);
+  image::write(picture, {port.dtype, dims, value.view().data()}, conversion);
+  return value;
+}
+
+/// [L], [1,L] or [batch,L], unless it is meant as rows of grey pixels.
+bool takes_a_row(const Port& port, std::optional<image::Layout> layout) {
+  const std::vector<int64_t>& dims = port.dims;
+  const bool is_one_item =
+      dims.size() == 1 || (dims.size() == 2 && (dims[0] == 1 || dims[0] == TENON_UNKNOWN));
+  return port.has_rank && is_one_item && dims.back() > 0 && layout != image::Layout::kHw;
+}
+
 Value picture_as_input(const image::Picture& picture, const Port& port,
                        image::Conversion conversion) {
+  if (takes_a_row(port, conversion.layout)) {
+    return picture_as_row(picture, port, conversion);
+  }
   const std::vector<int64_t> declared =
       port.has_rank ? port.dims : std::vector<int64_t>(4, TENON_UNKNOWN);
   if (!conversion.layout) {

@@ -5,7 +5,7 @@
 //   session.run();
 //   const std::vector<std::byte> png = image::encode_png(image::read(session.output_view(0)));
 //
-// Every failure is a tenon::Error. Any number of threads may call these functions at once.
+// Every failure but std::bad_alloc is a tenon::Error. Any number of threads may call at once.
 #pragma once
 
 #include <array>
