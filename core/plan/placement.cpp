@@ -21,6 +21,23 @@ bool runs_on_host(const Operator& op) {
   return op.kernel || op.decompose;
 }
 
+/// Such an operator may name its backend, in the default of the attribute `needed_backend`.
+std::string advice_for(const Operator& op, const std::vector<BackendChoice>& chosen) {
+  if (runs_on_host(op)) {
+    return "";
+  }
+  for (const AttributeSpec& attribute : op.attributes) {
+    const auto* needed = std::get_if<std::string>(&attribute.value);
+    if (attribute.name == "needed_backend" && needed != nullptr) {
+      const auto is_needed = [&](const BackendChoice& each) { return each.name == *needed; };
+      return std::any_of(chosen.begin(), chosen.end(), is_needed)
+                 ? ""
+                 : fmt::format(". Only the {} backend runs it: choose that one", *needed);
+    }
+  }
+  return ". If it is a GPU kernel, choose a GPU backend, for which a software driver will do";
+}
+
 bool could_be_arithmetic(const Node& node) {
   return runs_on_host(*node.op) && !node.op->control && !node.op->has(kRandom) &&
          !node.op->has(kDataDependent) &&
@@ -53,18 +70,43 @@ Placement::Placement(Graph& graph, bool is_body, const PlanOptions& options)
     place(*next++);
   }
   if (!unplaced_.empty()) {
-    std::string list;
-    for (size_t index = 0; index < std::min(unplaced_.size(), kMaxListedNodes); ++index) {
-      list += "\n  " + unplaced_[index];
-    }
-    const bool has_reference = std::any_of(options_.backends.begin(), options_.backends.end(),
-                                           [](const BackendChoice& each) { return !each.backend; });
-    fail(TENON_ERROR_UNSUPPORTED, "{}the chosen backends decline {} node{}:{}{}",
-         has_reference ? "" : "fallback is off, and ", unplaced_.size(),
-         unplaced_.size() == 1 ? "" : "s", list,
-         unplaced_.size() > kMaxListedNodes ? "\n  ..." : "");
+    report_unplaced();
   }
   fold_islands();
+}
+
+/// Nodes that only a backend can run have one cure, so the first speaks for its like.
+void Placement::note_unplaced(const Node& node, const std::string& reasons) {
+  const auto is_alike = [&](const Unplaced& each) {
+    return each.op == node.op && each.reasons == reasons;
+  };
+  const auto first = runs_on_host(*node.op)
+                         ? unplaced_.end()
+                         : std::find_if(unplaced_.begin(), unplaced_.end(), is_alike);
+  if (first == unplaced_.end()) {
+    unplaced_.push_back({node.op, node.label(), reasons});
+  } else {
+    ++first->count;
+  }
+}
+
+void Placement::report_unplaced() const {
+  std::string list;
+  size_t total = 0;
+  for (size_t index = 0; index < unplaced_.size(); ++index) {
+    const auto& [op, label, reasons, count] = unplaced_[index];
+    total += count;
+    if (index < kMaxListedNodes) {
+      list += fmt::format("\n  {}{}: {}{}", label,
+                          count > 1 ? fmt::format(" and {} more like it", count - 1) : "", reasons,
+                          advice_for(*op, options_.backends));
+    }
+  }
+  const bool has_reference = std::any_of(options_.backends.begin(), options_.backends.end(),
+                                         [](const BackendChoice& each) { return !each.backend; });
+  fail(TENON_ERROR_UNSUPPORTED, "{}the chosen backends decline {} node{}:{}{}",
+       has_reference ? "" : "fallback is off, and ", total, total == 1 ? "" : "s", list,
+       unplaced_.size() > kMaxListedNodes ? "\n  ..." : "");
 }
 
 Site& Placement::site_to_set(const Node& node) {
@@ -154,11 +196,7 @@ void Placement::place(Node& node) {
     }
   }
   if (reference == nullptr) {
-    const char* advice = runs_on_host(*node.op)
-                             ? ""
-                             : ". It is a GPU kernel: choose a GPU backend, for which a software "
-                               "driver will do";
-    unplaced_.push_back(node.label() + ": " + reasons + advice);
+    note_unplaced(node, reasons);
   }
   site_to_set(node) = {Site::Role::kBackend, reference, reasons};
 }

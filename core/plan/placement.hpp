@@ -55,6 +55,17 @@ class Placement {
   const BackendChoice* better_home(const std::vector<Node*>& island) const;
   void fold_islands();
 
+  /// A node that no chosen backend takes.
+  struct Unplaced {
+    const Operator* op;
+    std::string label;
+    std::string reasons;
+    size_t count = 1;  ///< With the later nodes that it stands for.
+  };
+
+  void note_unplaced(const Node& node, const std::string& reasons);
+  [[noreturn]] void report_unplaced() const;
+
   Graph& graph_;
   bool is_body_;
   const PlanOptions& options_;
@@ -62,7 +73,7 @@ class Placement {
   std::vector<Site> sites_;
   /// Values from this id on belong to pieces.
   size_t first_piece_id_;
-  std::vector<std::string> unplaced_;
+  std::vector<Unplaced> unplaced_;
 };
 
 }  // namespace tenon

@@ -160,7 +160,7 @@ def test_a_package_names_the_operator_and_leaves_its_source_out(tmp_path):
 @pytest.mark.parametrize("fallback", [True, False])
 def test_host_backends_say_what_the_node_needs(fallback):
     runtime = Runtime({"runtime.backends": "cpu", "runtime.fallback": fallback}, [EXAMPLES])
-    with pytest.raises(TenonError, match=r"RowNorm.*cpu: .*It is a GPU kernel: choose a GPU"):
+    with pytest.raises(TenonError, match=r"RowNorm.*cpu: .*a GPU kernel, choose a GPU"):
         Model(ROW_NORM, runtime=runtime)
 
 
