@@ -4,6 +4,7 @@
 
 #include "gpu/glsl.hpp"
 #include "gpu/halves.hpp"
+#include "gpu/lanes.hpp"
 #include "tenon/numeric.hpp"
 
 namespace tenon::gpu {
@@ -141,6 +142,13 @@ void Compiler::build_pipelines() {
   for (size_t id = 0; id < pipelines.size(); ++id) {
     schedule_.kernels[id].pipeline = pipelines[id];
   }
+}
+
+bool Compiler::knows_lanes() {
+  if (!knows_lanes_) {
+    knows_lanes_ = probe_lanes(device_);
+  }
+  return *knows_lanes_;
 }
 
 KernelId Compiler::kernel(KernelSpec spec) {

@@ -21,6 +21,9 @@ class Compiler {
 
   Device& device() const { return device_; }
 
+  /// Whether the device has matrix units whose elements lie in lanes as glsl/lanes.glsl says.
+  bool knows_lanes();
+
   /// Declares a kernel. Equal specs share a pipeline, and all are built together at the end.
   KernelId kernel(KernelSpec spec);
 
@@ -59,6 +62,7 @@ class Compiler {
   std::vector<size_t> members_;               // the nodes of the entry that is being compiled
   std::vector<Operand> consumed_;
   uint64_t constant_bytes_left_ = 0;
+  std::optional<bool> knows_lanes_;
   Region free_weights_;
   std::unique_ptr<Queue> uploads_;
 };

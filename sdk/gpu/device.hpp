@@ -47,6 +47,8 @@ struct Limits {
   /// Whether the terms of products are to be stored as float16, by GL_EXT_shader_16bit_storage.
   bool half_storage = false;
   Matrices matrices = Matrices::kNone;  // only with half storage
+  /// Whether kernels may rely on which lane holds which element of a matrix, once that is checked.
+  bool may_use_lanes = false;
   /// The most terms that one dispatch may combine into a result: 0 for any number, or at least 16.
   /// Not with half storage.
   int64_t max_reduction = 0;

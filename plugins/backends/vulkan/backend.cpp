@@ -21,6 +21,8 @@ class VulkanBackend : public gpu::Backend {
              "fp32|fp16"},
             {"matrices", TENON_OPTION_CHOICE, "coopmat2",
              "the best form of cooperative matrices that fp16 may use", "coopmat2|khr|nv|none"},
+            {"lanes", TENON_OPTION_BOOL, "true",
+             "fill and read matrices lane by lane, if a probe finds their layout to be NVIDIA's"},
             {"shaderc", TENON_OPTION_TEXT, "auto",
              "auto, built-in, or a shared shaderc library; KHR and coopmat2 need a recent one"},
             {"validation", TENON_OPTION_BOOL, "false",

@@ -85,6 +85,7 @@ Precision::Precision(plugin::Context context, const plugin::Settings& settings)
     : context_(context),
       half_(settings.text("precision") == "fp16"),
       best_matrices_(half_ ? matrices_named(settings.text("matrices")) : Matrices::kNone),
+      may_use_lanes_(settings.flag("lanes")),
       shaderc_(gpu::Shaderc::built_in()) {
   if (const std::string& library = settings.text("shaderc"); library != "auto") {
     shaderc_ = library == "built-in" ? shaderc_ : gpu::Shaderc::load(library);
@@ -114,6 +115,7 @@ std::vector<const char*> Precision::apply(
         std::all_of(extensions.begin(), extensions.end(), has_extension) &&
         has_matrices(api, device, form) && can_compile(form)) {
       limits.matrices = form;
+      limits.may_use_lanes = may_use_lanes_;
       return extensions;
     }
   }

@@ -21,7 +21,7 @@ struct Feature {
 
 class SharedDevice;
 
-/// The options `precision`, `matrices` and `shaderc`.
+/// The options `precision`, `matrices`, `lanes` and `shaderc`.
 class Precision {
  public:
   Precision(plugin::Context context, const plugin::Settings& settings);
@@ -41,6 +41,7 @@ class Precision {
   plugin::Context context_;
   bool half_;
   gpu::Matrices best_matrices_;
+  bool may_use_lanes_;
   gpu::Shaderc shaderc_;
 };
 

@@ -19,16 +19,7 @@ void main() {
   uint member = thread / MEMBER_THREADS;
   uint team = SLICES == 1 ? 0 : member / TEAM_SIZE;
   uvec2 place = uvec2(member % TEAM_SIZE / TEAM_WIDTH, member % TEAM_WIDTH);
-#if TAKES_TURNS
-  batch = group_id().z;
-  split = p.turn;
-#else
-  batch = group_id().z / p.splits;
-  split = group_id().z % p.splits;
-#endif
-  corner = group_id().yx * uvec2(TILE_ROWS, TILE_COLUMNS);
-  uint depth_begin = split * p.split_depth;
-  depth_end = min(depth_begin + p.split_depth, p.depth);
+  locate_tile();
 
   [[unroll]] for (uint i = 0; i < LEFT_FETCHES; ++i) {
     uint row = corner.x + thread / DEPTH_PACKS + i * LEFT_SWEEP;

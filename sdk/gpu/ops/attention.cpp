@@ -106,14 +106,24 @@ bool suits_matrices(const Compiler& compiler, Node node) {
          compiler.is_halved(node.input(2));
 }
 
+/// On the matrices of subgroups, each of which takes 16 queries.
 std::vector<AttentionKernel> matrix_attention(Compiler& compiler, Node node) {
   KernelSpec spec = attention_spec(compiler, node);
   for (size_t slot = 0; slot < 3; ++slot) {
     spec.buffers[slot] = reads(spec.buffers[slot].name, "uvec4");
   }
   spec.extensions.emplace_back("GL_KHR_shader_subgroup_shuffle");
-  use_matrices(spec, compiler.device().limits().matrices);
-  spec.body += glsl("attention_half");
+  const Matrices form = compiler.device().limits().matrices;
+  if (compiler.knows_lanes()) {
+    spec.name += "_lanes";
+    spec.buffers[0].type = "uint";
+    spec.config.insert(spec.config.end(), {{"KEYS", 32}, {"THREADS", kAttentionThreads}});
+    use_lanes(spec, form);
+    spec.body += glsl("attention_lanes");
+  } else {
+    use_matrices(spec, form);
+    spec.body += glsl("attention_half");
+  }
   return {{compiler.kernel(std::move(spec)), 16 * kAttentionThreads / 32, 8}};
 }
 
@@ -133,7 +143,7 @@ std::vector<AttentionKernel> attention_kernels(Compiler& compiler, Node node) {
   if (!suits_matrices(compiler, node)) {
     return plain_attention(compiler, node);
   }
-  return compiler.device().limits().matrices == Matrices::kWorkgroup
+  return compiler.device().limits().matrices == Matrices::kWorkgroup && !compiler.knows_lanes()
              ? workgroup_attention(compiler, node)
              : matrix_attention(compiler, node);
 }

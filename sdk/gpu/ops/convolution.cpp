@@ -66,13 +66,14 @@ int64_t pixel_count(std::span<const int64_t> dims) {
 }
 
 /// As [groups, taps, inputs, outputs].
-ArrangedWeights arrange_filter(Compiler& compiler, Node node, const Filter& filter) {
+ArrangedWeights arrange_filter(Compiler& compiler, Node node, const Filter& filter,
+                               const Product::Form& form) {
   if (filter.transposed) {
     const Dims dims{filter.groups, filter.inputs, filter.outputs, filter.taps()};
-    return {compiler, node.input(1), dims, {0, 3, 1, 2}};
+    return {compiler, node.input(1), dims, {0, 3, 1, 2}, form};
   }
   const Dims dims{filter.groups, filter.outputs, filter.inputs, filter.taps()};
-  return {compiler, node.input(1), dims, {0, 3, 2, 1}};
+  return {compiler, node.input(1), dims, {0, 3, 2, 1}, form};
 }
 
 /// Whether the image is itself the matrix on the left.
@@ -95,10 +96,11 @@ Lowering compile_as_product(Compiler& compiler, Node node, const Filter& filter)
   const LeftOperand left = pointwise ? dense_rows(filter.inputs) : window_rows(filter);
   const ProductExtents declared{filter.groups, pixel_count(node.output().dims()), filter.outputs,
                                 filter.taps() * filter.inputs};
-  const ArrangedWeights weights = arrange_filter(compiler, node, filter);
-  const Product product(
-      compiler, node, 1,
-      {left, declared, node.input(2) ? Product::Bias::kByChannel : Product::Bias::kNone});
+  Product::Form form{left, declared,
+                     node.input(2) ? Product::Bias::kByChannel : Product::Bias::kNone};
+  form.has_packed_weights = Product::can_pack_weights(compiler, node, form);
+  const ArrangedWeights weights = arrange_filter(compiler, node, filter, form);
+  const Product product(compiler, node, 1, form);
   // Single floats are gathered from any layout.
   const bool needs_channels_last = pointwise || filter.inputs % 4 == 0;
 

@@ -59,19 +59,27 @@ Lowering compile_matmul(Compiler& compiler, Node node) {
   const ProductExtents declared = matmul_extents(
       declared_dims(node.input(0)), declared_dims(node.input(1)), declared_dims(node.output()));
   const bool has_columns = node.input(1).rank() > 1;
-  const Product product(compiler, node, has_columns ? -1 : Product::kNoChannels,
-                        {dense_rows(declared.depth), declared});
-  return [node, product, has_columns](Binder& binder) {
+  Product::Form form{dense_rows(declared.depth), declared};
+  form.has_packed_weights = Product::can_pack_weights(compiler, node, form);
+  std::optional<ArrangedWeights> packed;
+  if (form.has_packed_weights) {
+    packed.emplace(compiler, node.input(1), Dims{declared.depth, declared.columns}, plain_order(2),
+                   form);
+  }
+  const Product product(compiler, node, has_columns ? -1 : Product::kNoChannels, form);
+  return [node, product, packed, has_columns](Binder& binder) {
     const Dims left_dims = binder.dims(node.input(0));
     const Dims result = binder.dims(node.output());
     const ProductExtents extents = matmul_extents(left_dims, binder.dims(node.input(1)), result);
     const Dims batch_dims = leading(result, (left_dims.size() > 1 ? 1 : 0) + (has_columns ? 1 : 0));
     const Tensor left = batched_operand(binder, node.input(0), batch_dims);
+    const Tensor right =
+        packed ? packed->bind(binder) : batched_operand(binder, node.input(1), batch_dims);
     const int64_t matrix = extents.rows * extents.depth;
     product.dispatch(binder, {.extents = extents,
                               .left = left,
                               .left_parameters = {left.size() > matrix ? matrix : 0},
-                              .right = batched_operand(binder, node.input(1), batch_dims),
+                              .right = right,
                               .order = plain_order(static_cast<int>(result.size()))});
   };
 }
@@ -98,10 +106,11 @@ Lowering compile_gemm(Compiler& compiler, Node node) {
   const ProductExtents declared =
       extents_of(declared_dims(node.input(0)), declared_dims(node.input(1)));
   const Product::Bias bias = gemm_bias(node, declared.columns);
-  const ArrangedWeights right(compiler, node.input(1), {}, {1 - column_axis, column_axis});
-  const Product product(
-      compiler, node, -1,
-      {dense_rows(declared.depth), declared, bias, node.real("alpha"), node.real("beta")});
+  Product::Form form{dense_rows(declared.depth), declared, bias, node.real("alpha"),
+                     node.real("beta")};
+  form.has_packed_weights = Product::can_pack_weights(compiler, node, form);
+  const ArrangedWeights right(compiler, node.input(1), {}, {1 - column_axis, column_axis}, form);
+  const Product product(compiler, node, -1, form);
 
   return [=](Binder& binder) {
     Product::Operands operands{

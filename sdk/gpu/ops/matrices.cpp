@@ -22,6 +22,11 @@ void use_matrices(KernelSpec& spec, Matrices form) {
   spec.include(glsl("matrices"));
 }
 
+void use_lanes(KernelSpec& spec, Matrices form) {
+  use_matrices(spec, form);
+  spec.include(glsl("lanes"));
+}
+
 void use_workgroup_matrices(KernelSpec& spec) {
   spec.name += "_coopmat2";
   use_matrix_extension(spec, "GL_KHR_cooperative_matrix");

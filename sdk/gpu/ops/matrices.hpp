@@ -8,6 +8,8 @@ namespace tenon::gpu {
 
 /// A subgroup's matrices, through glsl/matrices.glsl.
 void use_matrices(KernelSpec& spec, Matrices form);
+/// Those, and glsl/lanes.glsl, which holds only if Compiler::knows_lanes.
+void use_lanes(KernelSpec& spec, Matrices form);
 /// GL_NV_cooperative_matrix2, in its own words.
 void use_workgroup_matrices(KernelSpec& spec);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "gpu/glsl.hpp"
+#include "gpu/lanes.hpp"
 #include "gpu/ops/matrices.hpp"
 #include "gpu/parallel.hpp"
 
@@ -71,7 +72,8 @@ Tensor bindable(Binder& binder, const Tensor& tensor) {
   return tensor && tensor.size() > 0 ? tensor : binder.temporary(DType::kFloat32, {4});
 }
 
-ArrangedWeights::ArrangedWeights(Compiler& compiler, Operand operand, Dims dims, Order order)
+ArrangedWeights::ArrangedWeights(Compiler& compiler, Operand operand, Dims dims, Order order,
+                                 const Product::Form& form)
     : operand_(operand), dims_(std::move(dims)), order_(std::move(order)) {
   if (!operand.is_constant() || known_product(operand.dims()) == 0) {
     return;
@@ -80,15 +82,18 @@ ArrangedWeights::ArrangedWeights(Compiler& compiler, Operand operand, Dims dims,
   const Dims own(weights.dims().begin(), weights.dims().end());
   const Tensor view = Tensor::dense(DType::kFloat32, dims_.empty() ? own : dims_,
                                     plain_order(static_cast<int>(order_.size())), {});
-  const std::vector<float> packed =
+  std::vector<float> arranged =
       gather_dense(weights.elements<float>().data(), view.permuted(order_));
-  packed_ = compiler.upload(packed, operand);
+  if (form.has_packed_weights) {
+    arranged = pack_for_lanes(arranged, form.extents.columns);
+  }
+  uploaded_ = compiler.upload(arranged, operand);
   compiler.consume(operand);
 }
 
 Tensor ArrangedWeights::bind(Binder& binder) const {
-  if (packed_) {
-    return packed_;
+  if (uploaded_) {
+    return uploaded_;
   }
   const Tensor view =
       dims_.empty() ? binder.input(operand_) : binder.plain(operand_).reshaped(dims_).value();
@@ -97,6 +102,19 @@ Tensor ArrangedWeights::bind(Binder& binder) const {
 
 LeftOperand dense_rows(int64_t depth) {
   return {"gemm", glsl("product_matrix"), depth, {{"uint", "a_batch"}}};
+}
+
+bool Product::can_pack_weights(Compiler& compiler, Node node, const Form& form) {
+  const auto [batches, rows, columns, depth] = form.extents;
+  const bool suits = node.input(1).is_constant() && compiler.is_halved(node.input(1)) &&
+                     compiler.is_halved(node.input(0)) &&
+                     load_width(form.left.run_length, 8) == 8 && batches == 1 && columns > 0 &&
+                     depth > 0 && depth % kPackedDepthUnit == 0;
+  if (!suits) {
+    return false;
+  }
+  const uint64_t bytes = round_up(columns, kPackedPanel) * depth * 2;
+  return bytes <= compiler.device().limits().max_region_bytes && compiler.knows_lanes();
 }
 
 Product::Product(Compiler& compiler, Node node, int channel_axis, Form form)
@@ -109,7 +127,7 @@ Product::Product(Compiler& compiler, Node node, int channel_axis, Form form)
               compiler.is_halved(form_.bias_source ? form_.bias_source : node.input(2)),
               compiler.is_halved(epilogue_.output())} {
   const Limits& limits = compiler.device().limits();
-  tiles_ = candidate_tiles(form_.extents, limits);
+  tiles_ = candidate_tiles(form_.extents, form_.has_packed_weights, limits);
   for (const Tile& tile : tiles_) {
     tile_kernels_.push_back(compiler.kernel(tile_spec(tile, limits.matrices)));
   }
@@ -179,7 +197,9 @@ KernelSpec Product::tile_spec(const Tile& tile, Matrices matrices) const {
   spec.workgroup[0] = tile.threads();
 
   const int left_width = load_width(left.run_length, halved_.left ? tile.pack() : 4);
-  const int right_width = load_width(form_.extents.columns, halved_.right ? tile.pack() : 4);
+  const int right_width = tile.has_packed_weights()
+                              ? tile.pack()
+                              : load_width(form_.extents.columns, halved_.right ? tile.pack() : 4);
   spec.buffers.push_back(terms_buffer("a", left_width, halved_.left));
   spec.buffers.push_back(terms_buffer("b", right_width, halved_.right));
   spec.config.insert(spec.config.end(), {{"A_WIDTH", left_width},
@@ -192,16 +212,24 @@ KernelSpec Product::tile_spec(const Tile& tile, Matrices matrices) const {
                                          {"RIGHT_PITCH", tile.right_pitch()},
                                          {"THREADS", tile.threads()},
                                          {"SHARED_BYTES", tile.shared_bytes()}});
+  spec.config.emplace_back("PACKED_WEIGHTS", tile.has_packed_weights());
   spec.config.emplace_back("TAKES_TURNS", takes_turns_);
   if (takes_turns_) {
     spec.parameters.push_back({"uint", "turn"});
+  }
+  spec.body += left.source + glsl("product_results");
+  if (tile.has_packed_weights()) {
+    spec.name += "_packed";
+    use_lanes(spec, matrices);
+    spec.body += glsl("product_packed");
+    return spec;
   }
   const bool is_plain = tile.unit == Tile::Unit::kThread;
   if (!is_plain) {
     use_matrices(spec, matrices);
   }
-  spec.body += left.source + glsl("product_tile") +
-               glsl(is_plain ? "product_plain" : "product_half") + glsl("product");
+  spec.body +=
+      glsl("product_tile") + glsl(is_plain ? "product_plain" : "product_half") + glsl("product");
   return spec;
 }
 

@@ -36,7 +36,12 @@ class Product {
     float alpha = 1;
     float beta = 1;       // for a broadcast bias
     Operand bias_source;  // unless it is the node's third input
+    /// Whether the right operand is in the order of `pack_for_lanes`.
+    bool has_packed_weights = false;
   };
+
+  /// Whether the node's second input can be packed, which makes the product faster.
+  static bool can_pack_weights(Compiler& compiler, Node node, const Form& form);
 
   struct Operands {
     ProductExtents extents;
@@ -84,8 +89,10 @@ class Product {
 /// A node's float32 weights with their axes in another order. Constants are rearranged once.
 class ArrangedWeights {
  public:
-  /// The operand is viewed with `dims`, and its axes are then made to nest in `order`.
-  ArrangedWeights(Compiler& compiler, Operand operand, Dims dims, Order order);
+  /// The operand is viewed with `dims`, and its axes are then made to nest in `order`. After
+  /// that it is packed, if it is for a product whose form says so.
+  ArrangedWeights(Compiler& compiler, Operand operand, Dims dims, Order order,
+                  const Product::Form& form = {});
 
   Tensor bind(Binder& binder) const;
 
@@ -93,7 +100,7 @@ class ArrangedWeights {
   Operand operand_;
   Dims dims_;  // empty for its own
   Order order_;
-  Tensor packed_;
+  Tensor uploaded_;
 };
 
 /// The product of the sizes, or -1 if one of them is unknown.

@@ -12,7 +12,7 @@ using enum Tile::Unit;
 
 // Chosen from 55 tiles, and the costs fitted, on timings of some 250 products on an NVIDIA H100.
 // Only the costs' ratios matter. Many small workgroups on a processor hide latency better than a
-// second copy of the terms in shared memory.
+// second copy of both operands in shared memory.
 constexpr Tile kTiles[] = {
     {kThread, 64, 128, 16, 8, 8, 1, {171, 892, 32}},
     {kThread, 64, 64, 16, 8, 4, 1, {162, 636, 33}},
@@ -27,6 +27,14 @@ constexpr Tile kTiles[] = {
     {kSubgroup, 64, 32, 32, 32, 16, 1, {412, 483, 105}},
     {kSubgroup, 32, 32, 128, 32, 32, 4, {403, 634, 225}},
     {kSubgroup, 16, 32, 256, 16, 32, 8, {257, 619, 416}},
+    // Chosen from 24 tiles, on the products of four models at three batch sizes.
+    {kPacked, 64, 256, 64, 64, 32, 1, {1616, 733, 332}},
+    {kPacked, 96, 128, 64, 96, 32, 1, {1901, 703, 608}},
+    {kPacked, 32, 256, 64, 32, 32, 1, {1357, 652, 239}},
+    {kPacked, 64, 64, 64, 32, 32, 1, {1213, 646, 358}},
+    {kPacked, 32, 64, 128, 32, 32, 2, {900, 645, 422}},
+    {kPacked, 32, 64, 256, 32, 32, 4, {678, 523, 553}},
+    {kPacked, 16, 32, 128, 16, 32, 4, {459, 543, 242}},
 };
 
 constexpr int64_t kSplitCounts[] = {1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32};
@@ -85,6 +93,10 @@ bool can_run(const Tile& tile, const Limits& limits) {
 }  // namespace
 
 uint32_t Tile::shared_bytes() const {
+  if (has_packed_weights()) {
+    constexpr int kMostQuadsInAPass = 8;
+    return 16 * std::max(2 * rows * left_pitch(), slices > 1 ? kMostQuadsInAPass * threads() : 0);
+  }
   const int staged = 16 * (rows * left_pitch() + depth * right_pitch());
   if (unit == kThread) {
     return std::max(staged, slices > 1 ? slices * rows * columns * 4 : 0);
@@ -93,10 +105,14 @@ uint32_t Tile::shared_bytes() const {
   return std::max(staged, slices * band_rows * (columns + 8) * 4);
 }
 
-std::vector<Tile> candidate_tiles(const ProductExtents& extents, const Limits& limits) {
+std::vector<Tile> candidate_tiles(const ProductExtents& extents, bool has_packed_weights,
+                                  const Limits& limits) {
   std::vector<Tile> tiles;
   for (const Tile& tile : kTiles) {
-    if (can_run(tile, limits)) {
+    const bool suits = has_packed_weights
+                           ? tile.has_packed_weights() && extents.depth % tile.depth == 0
+                           : !tile.has_packed_weights();
+    if (suits && can_run(tile, limits)) {
       tiles.push_back(tile);
     }
   }

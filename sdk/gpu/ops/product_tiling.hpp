@@ -15,7 +15,10 @@ struct ProductExtents {
   int64_t depth = 0;
 };
 
-/// A configuration of glsl/product.glsl.
+/// A tile for packed weights must divide their depth. At a multiple of this, one suits every size.
+constexpr int64_t kPackedDepthUnit = 128;
+
+/// A configuration of glsl/product.glsl or glsl/product_packed.glsl.
 struct Tile {
   struct Cost {
     /// Multiply-adds that one processor does in a nanosecond, when it has enough workgroups.
@@ -26,8 +29,12 @@ struct Tile {
     double fixed_terms;
   };
 
-  /// What computes a block of sums: in float32, or else on cooperative matrices.
-  enum class Unit { kThread, kSubgroup };
+  /// What computes a block of sums.
+  enum class Unit {
+    kThread,    // in float32
+    kSubgroup,  // on cooperative matrices
+    kPacked,    // a subgroup too, which loads packed weights straight into its registers
+  };
 
   Unit unit;
   int rows;
@@ -38,6 +45,7 @@ struct Tile {
   int slices;
   Cost cost;
 
+  bool has_packed_weights() const { return unit == Unit::kPacked; }
   int threads() const {
     return rows / own_rows * (columns / own_columns) * slices * (unit == Unit::kThread ? 1 : 32);
   }
@@ -56,7 +64,8 @@ struct Tiling {
 };
 
 /// The tiles that may be best at some size. An unknown extent is negative.
-std::vector<Tile> candidate_tiles(const ProductExtents& extents, const Limits& limits);
+std::vector<Tile> candidate_tiles(const ProductExtents& extents, bool has_packed_weights,
+                                  const Limits& limits);
 
 /// The fastest by an estimate.
 Tiling choose_tiling(std::span<const Tile> candidates, const ProductExtents& extents,

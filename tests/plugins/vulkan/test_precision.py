@@ -49,18 +49,30 @@ def run_on(runtime, graph):
     return Session(Model(graph.serialise(), runtime=runtime)).run(graph.feeds())
 
 
-@pytest.fixture(scope="module", params=["none", "nv", "khr", "coopmat2"])
-def half_runtime(request):
+def kernels_of(runtime, graph):
+    session = Session(Model(graph.serialise(), runtime=runtime))
+    return [each.kernel for each in session.profile(graph.feeds())]
+
+
+@pytest.fixture(scope="module", params=["none", "nv", "khr", "coopmat2", "lanes_nv", "lanes_khr"])
+def form(request):
+    """How the name of the attention kernel ends."""
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def half_runtime(form):
     VULKAN.runtime()
-    form = request.param
-    runtime = VULKAN.create_runtime({"vulkan.precision": "fp16", "vulkan.matrices": form})
+    matrices = form.removeprefix("lanes_")
+    runtime = VULKAN.create_runtime(
+        {"vulkan.precision": "fp16", "vulkan.matrices": matrices, "vulkan.lanes": form != matrices}
+    )
     if form == "none":
         return runtime
     if not is_hardware():
         pytest.skip("a software device has no matrix units")
     graph = with_exact_halves(one_node("Attention", *[real(1, 1, 16, 16) for _ in "qkv"]))
-    session = Session(Model(graph.serialise(), runtime=runtime))
-    if not any(each.kernel.endswith(form) for each in session.profile(graph.feeds())):
+    if f"attention_{form}" not in kernels_of(runtime, graph):
         pytest.skip(f"the device or shaderc lacks the form '{form}'")
     return runtime
 
@@ -78,6 +90,67 @@ def half_runtime(request):
 def test_sums_of_exact_terms_are_as_good_as_float32(graph, half_runtime):
     graph = with_exact_halves(graph)
     assert relative_l2(run_on(half_runtime, graph)["y0"], run(graph)["y0"]) < TOLERANCE
+
+
+def with_weights(name, text, **values):
+    return graph_case(name, text, outputs=["y0"], **values)
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        with_weights("one row", "y0 = MatMul(x, w)", x=real(1, 128), w=weights(128, 1)),
+        with_weights("a vector", "y0 = MatMul(x, w)", x=real(3, 5, 128), w=weights(128)),
+        with_weights("odd columns", "y0 = MatMul(x, w)", x=real(2, 35, 384), w=weights(1, 384, 71)),
+        with_weights("split", "y0 = MatMul(x, w)", x=real(3, 8192), w=weights(8192, 36)),
+        with_weights(
+            "transposed and scaled",
+            "y0 = Gemm<transB=1, alpha=0.5, beta=2.0>(x, w, c)",
+            x=real(70, 256),
+            w=weights(100, 256),
+            c=weights(70, 1),
+        ),
+        with_weights(
+            "an epilogue",
+            "m = MatMul(x, w); s = Add(m, b); t = Add(s, r); y0 = Relu(t)",
+            x=real(130, 128),
+            w=weights(128, 260),
+            b=weights(260),
+            r=real(130, 260),
+        ),
+        with_weights(
+            "padded windows",
+            "y0 = Conv<pads=[1,1,1,1], strides=[2,2]>(x, w, b)",
+            x=real(2, 128, 9, 11),
+            w=weights(40, 128, 3, 3),
+            b=weights(40),
+        ),
+        with_weights(
+            "transposed windows",
+            "y0 = ConvTranspose<strides=[2,2]>(x, w)",
+            x=real(1, 32, 5, 6),
+            w=weights(32, 10, 2, 2),
+        ),
+    ],
+)
+def test_packed_weights(graph, form, half_runtime):
+    graph = with_exact_halves(graph)
+    assert relative_l2(run_on(half_runtime, graph)["y0"], run(graph)["y0"]) < TOLERANCE
+    is_packed = any("packed" in kernel for kernel in kernels_of(half_runtime, graph))
+    assert is_packed == form.startswith("lanes")
+
+
+@pytest.mark.parametrize(("depth", "columns"), [(128, 52), (384, 37), (768, 520), (1536, 768)])
+def test_packed_weights_serve_every_size(depth, columns, half_runtime):
+    nodes = [onnx.parser.parse_node(line) for line in ["l = Relu(a)", "y = MatMul(l, w)"]]
+    w = rounded(real(depth, columns))
+    inputs, outputs = [tensor("a", ["rows", depth])], [tensor("y", ["rows", columns])]
+    model = make_model(nodes, inputs, outputs, {"w": w}, OPSET)
+    session = Session(Model(model.SerializeToString(), runtime=half_runtime))
+    large = [250, 500, 1001, 2100, 4100, 6300, 20000] if is_hardware() else []
+    for rows in [1, 17, 131, *large]:
+        a = rounded(abs(real(rows, depth)))
+        assert relative_l2(session.run({"a": a})["y"], a.astype(float) @ w) < TOLERANCE
 
 
 def test_terms_are_rounded(half_runtime):
@@ -106,6 +179,7 @@ def test_one_program_serves_every_size(half_runtime):
         *attention(70, 129, features=(64, 64)),
         *attention(197, 64, features=(32, 16)),
         *attention(5, 3, features=(16, 80)),
+        *attention(33, 70, features=(128, 128)),
     ],
 )
 def test_attention(graph, half_runtime):
@@ -144,6 +218,14 @@ CHAINS = [
         end=fixed([12]),
         axis=fixed([3]),
         e=real(2, 16, 16, 5),
+    ),
+    graph_case(
+        "partial sums of packed weights",
+        "r = Relu(x); h = MatMul(r, v); y0 = MatMul(h, w)",
+        outputs=["y0"],
+        x=real(2, 8192),
+        v=weights(8192, 128),
+        w=weights(128, 8),
     ),
     graph_case(
         "partial sums",
