@@ -200,6 +200,9 @@ def measure_footprint(arguments: argparse.Namespace) -> None:
 
 def measure_python(thread_counts: list[int], seconds: float) -> None:
     print_header(["Engine", "a trivial call, us"])
+    with worker_process() as worker:
+        in_c = worker.submit(python_calls.trivial_run_in_c_us).result()
+    print_row(["tenon, from C", f"{in_c:.1f}"])
     for engine in python_calls.ENGINES:
         with worker_process() as worker:
             print_row(

@@ -1,11 +1,13 @@
 """Measures what a call from Python costs, and how one session serves many callers."""
 
+import ctypes
 import importlib
 import random
 import statistics
 import sys
 import time
 import timeit
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +17,7 @@ import numpy as np
 import onnx
 
 from shapes import TOKEN_COUNTS, sentences
-from tenon_ctypes import build_dir
+from tenon_ctypes import Model, Session, build_dir
 from testdir import MODEL_FILE
 
 ENGINES = ("tenon", "onnxruntime")
@@ -41,13 +43,27 @@ def open_session(engine: str, model: Path | bytes, threads: int) -> Any:
     return module.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
+def median_us(call: Callable[[], object]) -> float:
+    calls = 2000
+    return statistics.median(timeit.repeat(call, number=calls, repeat=15)) / calls * 1e6
+
+
+def trivial_run_in_c_us() -> float:
+    """tenon_session_run alone: the time of a ctypes call that does nothing is taken off."""
+    file = onnx.parser.parse_model(TRIVIAL_MODEL).SerializeToString()
+    session = Session(Model(file, {"runtime.backends": "cpu", "cpu.threads": 1}))
+    session.run({"x": np.ones(4, np.float32)})
+    library = ctypes.CDLL(str(build_dir() / "lib" / "libtenon.so"))
+    run, idle = library.tenon_session_run, library.tenon_session_set_profiling
+    handle, none = session.handle, ctypes.c_size_t(0)
+    return median_us(lambda: run(handle, None, none)) - median_us(lambda: idle(handle, 0))
+
+
 def trivial_call_us(engine: str) -> float:
     """It includes the run itself, so it bounds what Python adds."""
     session = open_session(engine, onnx.parser.parse_model(TRIVIAL_MODEL).SerializeToString(), 1)
     inputs = {"x": np.ones(4, np.float32)}
-    calls = 2000
-    times = timeit.repeat(lambda: session.run(None, inputs), number=calls, repeat=15)
-    return statistics.median(times) / calls * 1e6
+    return median_us(lambda: session.run(None, inputs))
 
 
 def serve(engine: str, folder: Path, threads: int, seconds: float) -> list[list[float]]:
