@@ -14,9 +14,9 @@ add_library(tenon_internal INTERFACE)
 target_include_directories(tenon_internal INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(tenon_internal SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(tenon_internal INTERFACE
-  TENON_BUILDING_LIBRARY TENON_VERSION="${PROJECT_VERSION}" BOOST_DLL_USE_STD_FS)
+  TENON_BUILDING_LIBRARY TENON_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tenon_internal INTERFACE
-  tenon_sdk Boost::headers fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+  tenon_sdk Boost::headers fmt::fmt Threads::Threads)
 
 add_library(tenon SHARED)
 add_library(Tenon::tenon ALIAS tenon)
@@ -28,10 +28,13 @@ if(APPLE)
 elseif(UNIX)
   target_link_options(tenon PRIVATE
     LINKER:--no-undefined LINKER:--version-script=${PROJECT_SOURCE_DIR}/sdk/cmake/exports.map)
+else()
+  set_target_properties(tenon PROPERTIES PREFIX lib) # or its .pdb and the command's would clash
 endif()
 
 tenon_add_part(graph base graph)
 tenon_add_part(platform platform)
+target_link_libraries(tenon_platform PRIVATE tenon_os)
 tenon_add_part(runtime runtime)
 tenon_add_part(import import)
 tenon_add_part(plan plan model)

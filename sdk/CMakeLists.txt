@@ -5,6 +5,7 @@ target_include_directories(tenon_sdk INTERFACE
 target_compile_features(tenon_sdk INTERFACE cxx_std_20)
 
 include(cmake/TenonPlugin.cmake)
+add_subdirectory(os)
 add_subdirectory(spec)
 add_subdirectory(gpu)
 add_subdirectory(image)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/platform/paths.hpp"
 #include "core/runtime/text.hpp"
 
 namespace tenon {
@@ -58,8 +59,9 @@ std::string scheme_of(std::string_view location) {
 }
 
 std::string file_name_of(std::string_view location) {
-  const std::string_view path = parts_of(location).path;
-  return std::string(path.substr(path.rfind('/') + 1));
+  const LocationParts parts = parts_of(location);
+  const std::string_view separators = parts.origin.empty() ? step_separators() : "/";
+  return std::string(parts.path.substr(parts.path.find_last_of(separators) + 1));
 }
 
 std::string location_inside(std::string_view folder, std::string_view name) {

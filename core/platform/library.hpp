@@ -14,5 +14,6 @@ void* load_symbol(const std::string& path, const char* symbol);
 
 /// The folder that holds libtenon itself.
 const std::string& own_library_folder();
+std::string probe_program();
 
 }  // namespace tenon

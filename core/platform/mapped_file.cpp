@@ -1,14 +1,12 @@
 #include "core/platform/mapped_file.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cstdint>
 
 #include "core/base/error.hpp"
-#include "core/platform/descriptor.hpp"
+#include "os/file.hpp"
+#include "os/memory.hpp"
+#include "os/path.hpp"
 
 namespace tenon {
 
@@ -16,29 +14,25 @@ MappedFile::MappedFile(const std::string& path) {
   const auto refuse = [&](const std::string& cause) {
     fail(TENON_ERROR_INVALID_MODEL, "cannot read '{}': {}", path, cause);
   };
-  // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status {};
-  if (!file || ::fstat(file.get(), &status) != 0) {
-    refuse(last_system_error());
+  try {
+    using Kind = os::FileStatus::Kind;
+    const os::File file(os::path_from(path), os::File::Mode::kMap);
+    const os::FileStatus status = file.status();
+    if (status.kind != Kind::kRegular) {
+      refuse(status.kind == Kind::kFolder ? "it is a folder, not a file"
+                                          : "it is not a regular file");
+    }
+    if (status.size > 0) {
+      bytes_ = os::map_file(file, status.size);
+    }
+  } catch (const std::system_error& error) {
+    refuse(error.code().message());
   }
-  if (!S_ISREG(status.st_mode)) {
-    refuse(S_ISDIR(status.st_mode) ? "it is a folder, not a file" : "it is not a regular file");
-  }
-  const auto size = static_cast<size_t>(status.st_size);
-  if (size == 0) {
-    return;
-  }
-  const void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-  if (start == MAP_FAILED) {
-    refuse(last_system_error());
-  }
-  bytes_ = {static_cast<const std::byte*>(start), size};
 }
 
 MappedFile::~MappedFile() {
   if (!bytes_.empty()) {
-    ::munmap(const_cast<std::byte*>(bytes_.data()), bytes_.size());
+    os::unmap_file(bytes_);
   }
 }
 
@@ -50,10 +44,10 @@ void MappedFile::release_pages(std::span<const std::byte> part) const {
   }
   // One read may map a huge page's worth around itself. Kept, those would add up to much of the
   // file.
-  constexpr size_t kReach = size_t{2} << 20;
+  constexpr size_t kReach = os::kHugePageBytes;
   const size_t first = offset / kReach * kReach;
   const size_t end = std::min((offset + part.size() + kReach - 1) / kReach * kReach, bytes_.size());
-  ::madvise(const_cast<std::byte*>(bytes_.data() + first), end - first, MADV_DONTNEED);
+  os::drop_pages(bytes_.subspan(first, end - first));
 }
 
 }  // namespace tenon

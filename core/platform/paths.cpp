@@ -1,41 +1,25 @@
 #include "core/platform/paths.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <filesystem>
 
 #include "core/base/error.hpp"
+#include "os/path.hpp"
+#include "os/system.hpp"
 
 namespace tenon {
 namespace {
 
 namespace fs = std::filesystem;
+using os::path_from;
+using os::text_of;
 
 bool lies_in(const fs::path& path, const fs::path& folder) {
   return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
          folder.end();
 }
 
-/// Drops each ".", but keeps "..", which after a link does not undo the step before it.
-fs::path from_root(const fs::path& path) {
-  std::error_code error;
-  const fs::path absolute = fs::absolute(path, error);
-  fs::path result;
-  for (const fs::path& step : error ? path : absolute) {
-    if (step != "." && !step.empty()) {
-      result /= step;
-    }
-  }
-  return result;
-}
-
-/// As the XDG Base Directory Specification has it, a relative path in the variable is ignored.
-std::string user_folder(const char* variable, const char* below_home) {
-  fs::path folder = environment_variable(variable);
-  if (!folder.is_absolute()) {
-    folder = fs::path(environment_variable("HOME")) / below_home;
-  }
-  return folder.is_absolute() ? (folder / "tenon").string() : std::string();
+std::string own_folder_in(const std::string& folder) {
+  return folder.empty() ? folder : text_of(path_from(folder) / "tenon");
 }
 
 }  // namespace
@@ -44,7 +28,7 @@ std::string checked_relative_name(const std::string& name) {
   // Models that were saved on Windows have its separator.
   std::string portable_name = name;
   std::replace(portable_name.begin(), portable_name.end(), '\\', '/');
-  const fs::path relative = portable_name;
+  const fs::path relative = path_from(portable_name);
   require(!name.empty(), "the model names a file with an empty name");
   require(!relative.has_root_path(),
           "the model names the file '{}' by an absolute path; it must be in the model's folder",
@@ -55,60 +39,59 @@ std::string checked_relative_name(const std::string& name) {
 }
 
 std::string resolve_beside_model(const std::string& model_path, const std::string& name) {
-  const fs::path relative = checked_relative_name(name);
-  const fs::path named_folder = real_path(folder_of(model_path));
-  const fs::path real_folder = fs::path(real_path(model_path)).parent_path();
+  const fs::path relative = path_from(checked_relative_name(name));
+  const fs::path named_folder = os::resolved_path(path_from(folder_of(model_path)));
+  const fs::path real_folder = os::resolved_path(path_from(model_path)).parent_path();
   fs::path path = named_folder / relative;
-  if (!path_exists(path.string()) && path_exists((real_folder / relative).string())) {
+  if (!path_exists(text_of(path)) && path_exists(text_of(real_folder / relative))) {
     path = real_folder / relative;
   }
-  const fs::path target = real_path(path.string());
+  const fs::path target = os::resolved_path(path);
   require(lies_in(target, named_folder) || lies_in(target, real_folder),
           "the model names the file '{}', a link that leads outside the model's folder, to '{}'",
-          name, target.string());
-  return target.string();
+          name, text_of(target));
+  return text_of(target);
 }
 
 std::string extension_of(const std::string& path) {
-  const std::string extension = fs::path(path).extension().string();
+  const std::string extension = text_of(path_from(path).extension());
   return extension.empty() ? extension : extension.substr(1);
 }
 
 std::string folder_of(const std::string& path) {
-  const fs::path folder = fs::path(path).parent_path();
-  return folder.empty() ? "." : folder.string();
+  const fs::path folder = path_from(path).parent_path();
+  return folder.empty() ? "." : text_of(folder);
 }
 
 std::string absolute_path(const std::string& path, const std::string& folder) {
-  const std::string home = environment_variable("HOME");
-  const bool from_home = !home.empty() && (path == "~" || path.starts_with("~/"));
-  return from_root(from_home ? fs::path(home + path.substr(1)) : fs::path(folder) / path).string();
+  const std::string home = os::home_folder();
+  const bool from_home = !home.empty() && path.starts_with('~') &&
+                         (path == "~" || path.find_first_of(os::kStepSeparators) == 1);
+  return text_of(os::full_path(from_home ? path_from(home + path.substr(1))
+                                         : path_from(folder) / path_from(path)));
 }
 
 std::string real_path(const std::string& path) {
-  const fs::path absolute = from_root(path);
-  std::error_code error;
-  const fs::path real = fs::weakly_canonical(absolute, error);
-  return (error ? absolute : real).string();
+  return text_of(os::resolved_path(path_from(path)));
 }
 
 bool is_folder(const std::string& path) {
   std::error_code ignored;
-  return fs::is_directory(path, ignored);
+  return fs::is_directory(path_from(path), ignored);
 }
 
 bool path_exists(const std::string& path) {
   std::error_code ignored;
-  return fs::exists(path, ignored);
+  return fs::exists(path_from(path), ignored);
 }
 
 std::vector<std::string> files_in(const std::string& folder) {
   std::vector<std::string> files;
   std::error_code error;
-  fs::directory_iterator entry(folder, error);
+  fs::directory_iterator entry(path_from(folder), error);
   for (; !error && entry != fs::directory_iterator(); entry.increment(error)) {
-    if (!is_folder(entry->path().string())) {
-      files.push_back(entry->path().string());
+    if (!is_folder(text_of(entry->path()))) {
+      files.push_back(text_of(entry->path()));
     }
   }
   if (error) {
@@ -119,20 +102,23 @@ std::vector<std::string> files_in(const std::string& folder) {
 }
 
 std::string environment_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
+  return os::environment_variable(name);
+}
+
+std::string_view step_separators() {
+  return os::kStepSeparators;
 }
 
 std::string_view path_list_separator() {
-  return ":";
+  return os::kPathListSeparator;
 }
 
 std::string user_config_folder() {
-  return user_folder("XDG_CONFIG_HOME", ".config");
+  return own_folder_in(os::config_folder());
 }
 
 std::string user_cache_folder() {
-  return user_folder("XDG_CACHE_HOME", ".cache");
+  return own_folder_in(os::cache_folder());
 }
 
 }  // namespace tenon

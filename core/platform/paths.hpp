@@ -1,4 +1,4 @@
-// Where things are. Paths are UTF-8.
+// Where things are. Paths are UTF-8, and those made here have '/' between their steps.
 #pragma once
 
 #include <string>
@@ -30,6 +30,8 @@ std::vector<std::string> files_in(const std::string& folder);
 
 /// Empty when it is not set.
 std::string environment_variable(const char* name);
+/// Each of these separates the steps of a path.
+std::string_view step_separators();
 /// What separates the folders in a variable such as PATH.
 std::string_view path_list_separator();
 // Tenon's folders in the platform's places for the user; empty if there is no such place.

@@ -29,7 +29,7 @@ Registry::Registry(const Config& config, const Options& options, tenon_context& 
     : context_(context) {
   const std::string own_folder = own_library_folder() + "/tenon";
   if (config.flag("runtime.probe")) {
-    probe_.emplace(own_folder + "/tenon-probe", config.count("runtime.probe_timeout_ms"),
+    probe_.emplace(probe_program(), config.count("runtime.probe_timeout_ms"),
                    config.text("runtime.cache_dir"));
   }
   for (const tenon_plugin_entry_fn entry : options.linked_plugins) {

@@ -1,12 +1,18 @@
 # Debian's shared shaderc lacks symbols, and its "combined" archive leaves out glslang.
 find_path(SHADERC_INCLUDE_DIR shaderc/shaderc.h)
 find_library(SHADERC_ARCHIVE shaderc_combined)
-if(NOT SHADERC_INCLUDE_DIR OR NOT SHADERC_ARCHIVE)
+if(NOT SHADERC_INCLUDE_DIR OR NOT (SHADERC_ARCHIVE OR WIN32))
   message(STATUS "Leaving out the GPU backends: they need shaderc")
   return()
 endif()
 
-set(archives ${SHADERC_ARCHIVE})
+set(archives "")
+if(SHADERC_ARCHIVE)
+  set(archives ${SHADERC_ARCHIVE})
+else()
+  message(STATUS "The GPU backends will load shaderc at run time: its archive was not found")
+  set_source_files_properties(shaderc.cpp PROPERTIES COMPILE_DEFINITIONS TENON_SHADERC_IS_A_DLL)
+endif()
 foreach(name glslang MachineIndependent GenericCodeGen OSDependent OGLCompiler SPIRV
              SPIRV-Tools-opt SPIRV-Tools)
   find_library(SHADERC_${name}_ARCHIVE
@@ -15,7 +21,7 @@ foreach(name glslang MachineIndependent GenericCodeGen OSDependent OGLCompiler S
     list(APPEND archives ${SHADERC_${name}_ARCHIVE})
   endif()
 endforeach()
-if(CMAKE_LINK_GROUP_USING_RESCAN_SUPPORTED)
+if(archives AND CMAKE_LINK_GROUP_USING_RESCAN_SUPPORTED)
   list(JOIN archives "," group)
   set(archives "$<LINK_GROUP:RESCAN,${group}>")
 endif()
@@ -36,4 +42,4 @@ target_include_directories(tenon_gpu PUBLIC .. PRIVATE ${CMAKE_CURRENT_BINARY_DI
 target_include_directories(tenon_gpu SYSTEM PRIVATE ${SHADERC_INCLUDE_DIR})
 target_include_directories(tenon_gpu SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
 target_link_libraries(tenon_gpu PUBLIC
-  tenon_sdk tenon_spec fmt::fmt Threads::Threads ${archives} ${CMAKE_DL_LIBS})
+  tenon_sdk tenon_os tenon_spec fmt::fmt Threads::Threads ${archives})

@@ -1,7 +1,5 @@
 #include "gpu/backend.hpp"
 
-#include <sys/utsname.h>
-
 #include <algorithm>
 #include <cstring>
 #include <list>
@@ -12,6 +10,7 @@
 #include "gpu/binder.hpp"
 #include "gpu/long_reductions.hpp"
 #include "gpu/self_test.hpp"
+#include "os/system.hpp"
 
 namespace tenon::gpu {
 namespace {
@@ -338,9 +337,7 @@ std::string Backend::identity() const {
 }
 
 std::string Backend::driver_version() const {
-  utsname system{};
-  uname(&system);
-  return system.release;
+  return os::system_release();
 }
 
 void* Backend::allocate(uint64_t bytes) {

@@ -1,12 +1,14 @@
 #include "gpu/shaderc.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <shaderc/shaderc.h>
 
 #include <cstring>
-#include <filesystem>
 #include <mutex>
+
+#include "os/library.hpp"
+#include "os/path.hpp"
+#include "os/system.hpp"
 
 namespace tenon::gpu {
 
@@ -25,7 +27,7 @@ namespace tenon::gpu {
 
 struct Shaderc::Library {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
-#define TENON_SHADERC_DECLARE(name) decltype(&shaderc_##name) name = shaderc_##name;
+#define TENON_SHADERC_DECLARE(name) decltype(&shaderc_##name) name = nullptr;
   TENON_SHADERC_FUNCTIONS(TENON_SHADERC_DECLARE)
 #undef TENON_SHADERC_DECLARE
 
@@ -38,42 +40,67 @@ namespace {
 
 /// The name, size and time of the file that holds this code.
 std::string identity_of_file_with(void* function) {
-  Dl_info place{};
-  if (dladdr(function, &place) == 0) {
-    return {};
-  }
+  const std::filesystem::path file = os::path_from(os::file_holding(function));
   std::error_code ignored;
-  const std::filesystem::path file(place.dli_fname);
   return fmt::format(
-      "{}-{}-{}", file.filename().string(), std::filesystem::file_size(file, ignored),
+      "{}-{}-{}", os::text_of(file.filename()), std::filesystem::file_size(file, ignored),
       static_cast<int64_t>(
           std::filesystem::last_write_time(file, ignored).time_since_epoch().count()));
 }
 
-}  // namespace
-
-Shaderc Shaderc::built_in() {
-  static const auto* const library = new std::shared_ptr(std::make_shared<Library>());
-  return Shaderc(*library);
+void* required_function(const os::Library& library, const char* name) {
+  void* function = library.find(name);
+  if (function == nullptr) {
+    throw std::runtime_error(fmt::format("it lacks {}", name));
+  }
+  return function;
 }
 
-Shaderc Shaderc::load(const std::string& library) {
-  const auto require = [&](void* found) {
-    if (found == nullptr) {
-      const char* cause = dlerror();  // NOLINT(concurrency-mt-unsafe): it is kept per thread
-      throw Error(TENON_ERROR_UNAVAILABLE, fmt::format("cannot load shaderc from '{}': {}", library,
-                                                       cause != nullptr ? cause : "unknown cause"));
+}  // namespace
+
+#ifdef TENON_SHADERC_IS_A_DLL
+Shaderc Shaderc::built_in() {
+  static const auto* const shaderc = new Shaderc([] {
+    const std::string name = "shaderc_shared.dll";
+    try {
+      return load(name);
+    } catch (const Error&) {
+      const std::string sdk = os::environment_variable("VULKAN_SDK");
+      if (sdk.empty()) {
+        throw;
+      }
+      return load(sdk + "/Bin/" + name);
     }
-    return found;
-  };
-  void* handle = require(dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL));
-  auto loaded = std::make_shared<Library>();
+  }());
+  return *shaderc;
+}
+#else
+Shaderc Shaderc::built_in() {
+  static const auto* const shaderc = new Shaderc([] {
+    auto linked = std::make_shared<Library>();
+#define TENON_SHADERC_TAKE(name) linked->name = shaderc_##name;
+    TENON_SHADERC_FUNCTIONS(TENON_SHADERC_TAKE)
+#undef TENON_SHADERC_TAKE
+    return linked;
+  }());
+  return *shaderc;
+}
+#endif
+
+Shaderc Shaderc::load(const std::string& library) {
+  try {
+    const os::Library opened(library);
+    auto loaded = std::make_shared<Library>();
 #define TENON_SHADERC_FIND(name) \
   loaded->name =                 \
-      reinterpret_cast<decltype(&shaderc_##name)>(require(dlsym(handle, "shaderc_" #name)));
-  TENON_SHADERC_FUNCTIONS(TENON_SHADERC_FIND)
+      reinterpret_cast<decltype(&shaderc_##name)>(required_function(opened, "shaderc_" #name));
+    TENON_SHADERC_FUNCTIONS(TENON_SHADERC_FIND)
 #undef TENON_SHADERC_FIND
-  return Shaderc(std::move(loaded));
+    return Shaderc(std::move(loaded));
+  } catch (const std::runtime_error& error) {
+    throw Error(TENON_ERROR_UNAVAILABLE,
+                fmt::format("cannot load shaderc from '{}': {}", library, error.what()));
+  }
 }
 
 Shaderc Shaderc::installed() {

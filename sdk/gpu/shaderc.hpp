@@ -15,6 +15,7 @@ inline constexpr std::string_view kCompileErrorPrefix = "a shader does not compi
 /// Safe from any thread.
 class Shaderc {
  public:
+  /// A Windows build that has none loads shaderc_shared.dll, and throws as load() does.
   static Shaderc built_in();
   /// A shared library, by path or name. Throws TENON_ERROR_UNAVAILABLE if it does not load.
   static Shaderc load(const std::string& library);

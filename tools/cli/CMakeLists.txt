@@ -4,7 +4,8 @@ find_package(CLI11 REQUIRED)
 set(support files.cpp json.cpp json_parser.cpp program.cpp progress.cpp setup.cpp text.cpp)
 add_library(tenon_cli_support STATIC ${support})
 target_include_directories(tenon_cli_support PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(tenon_cli_support PUBLIC Tenon::tenon Boost::headers CLI11::CLI11 fmt::fmt)
+target_link_libraries(tenon_cli_support PUBLIC
+  Tenon::tenon tenon_os Boost::headers CLI11::CLI11 fmt::fmt)
 
 file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
   *.cpp conform/*.cpp diff/*.cpp trial/*.cpp)
@@ -12,8 +13,8 @@ list(REMOVE_ITEM sources ${support})
 add_executable(tenon_cli ${sources})
 set_target_properties(tenon_cli PROPERTIES OUTPUT_NAME tenon)
 target_link_libraries(tenon_cli PRIVATE
-  tenon_cli_support Tenon::image tenon_templates Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_definitions(tenon_cli PRIVATE BOOST_DLL_USE_STD_FS)
+  tenon_cli_support Tenon::image tenon_templates Threads::Threads)
+tenon_speak_utf8(tenon_cli)
 add_dependencies(tenon_cli tenon_probe)
 
 # CLI11 and Boost.JSON are slow to compile and do little work here, so each keeps to one file.

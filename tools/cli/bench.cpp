@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "os/memory.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/generate.hpp"
-#include "tools/cli/peak_memory.hpp"
 #include "tools/cli/profile.hpp"
 #include "tools/cli/setup.hpp"
 #include "tools/cli/text.hpp"
@@ -155,7 +155,7 @@ ExitStatus bench_command(const Arguments& arguments) {
                               {"median_ms", percentile(times, 0.5)},
                               {"mean_ms", total / static_cast<double>(times.size())},
                               {"p99_ms", percentile(times, 0.99)},
-                              {"peak_rss_mb", peak_resident_bytes() / (1 << 20)}});
+                              {"peak_rss_mb", os::peak_resident_bytes() / (1 << 20)}});
 
   // Profiling has a cost, so it gets runs of its own.
   Profile profile;

@@ -15,7 +15,8 @@ using CacheEntries = std::vector<CacheEntry>;
 std::string local_time_text(std::time_t time) {
   std::string text(32, '\0');
   const std::tm* parts = std::localtime(&time);
-  text.resize(parts != nullptr ? std::strftime(text.data(), text.size(), "%F %R", parts) : 0);
+  text.resize(parts != nullptr ? std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M", parts)
+                               : 0);
   return text;
 }
 

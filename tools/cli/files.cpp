@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "os/path.hpp"
 #include "tools/cli/text.hpp"
 
 namespace tenon::cli {
@@ -42,7 +43,7 @@ void write_file(const std::string& path, std::string_view contents) {
 
 void create_folder(const std::string& path) {
   std::error_code error;
-  std::filesystem::create_directories(path, error);
+  std::filesystem::create_directories(os::path_from(path), error);
   if (error) {
     bad_input("cannot create the folder {}: {}", path, error.message());
   }
@@ -50,16 +51,16 @@ void create_folder(const std::string& path) {
 
 bool path_exists(const std::string& path) {
   std::error_code ignored;
-  return std::filesystem::exists(path, ignored);
+  return std::filesystem::exists(os::path_from(path), ignored);
 }
 
 bool is_folder(const std::string& path) {
   std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored);
+  return std::filesystem::is_directory(os::path_from(path), ignored);
 }
 
 std::string path_in(const std::string& folder, const std::string& name) {
-  return (std::filesystem::path(folder) / name).string();
+  return os::text_of(os::path_from(folder) / os::path_from(name));
 }
 
 }  // namespace tenon::cli

@@ -2,6 +2,8 @@
 #include <filesystem>
 #include <map>
 
+#include "os/path.hpp"
+#include "os/system.hpp"
 #include "tools/cli/arguments.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/json.hpp"
@@ -45,7 +47,7 @@ void check_plugin_name(const std::string& kind, const std::string& name) {
 /// A build tree has no CMake package, so there the user has to fill it in.
 std::string installed_prefix() {
   const std::string prefix =
-      std::filesystem::path(own_program_path()).parent_path().parent_path().string();
+      os::text_of(os::path_from(own_program_path()).parent_path().parent_path());
   return is_folder(path_in(prefix, "lib/cmake/Tenon")) ? prefix : "<where Tenon is installed>";
 }
 
@@ -72,7 +74,7 @@ ExitStatus new_plugin_command(const Arguments& arguments) {
   }
 
   const std::string build = path_in(folder, "build");
-  const std::string library = path_in(build, "tenon_" + name + ".so");
+  const std::string library = path_in(build, fmt::format("tenon_{}{}", name, os::kPluginSuffix));
   if (arguments.common.json) {
     Json::object({{"folder", folder}, {"library", library}}).print();
     return ExitStatus::kSuccess;

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <new>
 
+#include "os/system.hpp"
 #include "tools/cli/text.hpp"
 
 namespace tenon::cli {
@@ -41,6 +42,7 @@ ExitStatus execute(const std::function<ExitStatus()>& body) {
 }  // namespace
 
 int run_program(const std::function<ExitStatus()>& body) {
+  os::prepare_terminal();
   return static_cast<int>(execute(body));
 }
 

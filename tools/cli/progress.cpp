@@ -1,15 +1,9 @@
 #include "tools/cli/progress.hpp"
 
-#ifdef _WIN32
-#include <io.h>
-#else
-#include <unistd.h>
-#endif
-
 #include <atomic>
 #include <cstdio>
-#include <cstdlib>
 
+#include "os/system.hpp"
 #include "tenon/files.hpp"
 #include "tools/cli/text.hpp"
 
@@ -21,9 +15,7 @@ constexpr size_t kBarCells = 24;
 std::atomic<bool> bar_is_drawn = false;
 
 bool can_draw_bar() {
-  const char* terminal = std::getenv("TERM");
-  return isatty(fileno(stderr)) != 0 &&
-         (terminal == nullptr || std::string_view(terminal) != "dumb");
+  return os::errors_go_to_terminal() && os::environment_variable("TERM") != "dumb";
 }
 
 std::string bar_text(std::string_view url, uint64_t received, uint64_t total) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "os/path.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/text.hpp"
 
@@ -12,8 +13,8 @@ namespace {
 std::vector<std::string> entries_of(const std::string& folder) {
   std::error_code error;
   std::vector<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-    names.push_back(entry.path().filename().string());
+  for (const auto& entry : std::filesystem::directory_iterator(os::path_from(folder), error)) {
+    names.push_back(os::text_of(entry.path().filename()));
   }
   if (error) {
     bad_input("cannot read the folder {}: {}", folder, error.message());
@@ -52,7 +53,7 @@ void collect_test_directories(const TestDirectory& parent, std::vector<TestDirec
     }
     if (is_test_directory(child.path)) {
       found.push_back(child);
-    } else if (!std::filesystem::is_symlink(child.path)) {  // a link may lead in a circle
+    } else if (!std::filesystem::is_symlink(os::path_from(child.path))) {  // it may be a circle
       collect_test_directories(child, found);
     }
   }
@@ -62,8 +63,8 @@ void collect_test_directories(const TestDirectory& parent, std::vector<TestDirec
 
 std::vector<TestDirectory> find_test_directories(const std::string& folder) {
   if (is_test_directory(folder)) {
-    const std::filesystem::path inside = std::filesystem::absolute(folder) / "";
-    return {{inside.lexically_normal().parent_path().filename().string(), folder}};
+    const std::filesystem::path inside = std::filesystem::absolute(os::path_from(folder)) / "";
+    return {{os::text_of(inside.lexically_normal().parent_path().filename()), folder}};
   }
   std::vector<TestDirectory> found;
   collect_test_directories({"", folder}, found);

@@ -43,3 +43,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   set_property(SOURCE kernels/activation_simd.cpp kernels/attention_simd.cpp APPEND PROPERTY
     COMPILE_OPTIONS -fschedule-insns -fsched-pressure)
 endif()
+if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # There GCC spills AVX registers with aligned moves, but aligns the stack to only 16 bytes.
+  target_compile_options(tenon_cpu PRIVATE -Wa,-muse-unaligned-vector-move)
+endif()

@@ -1,3 +1,8 @@
+if(WIN32)
+  message(STATUS "Leaving out the opengl backend: it needs EGL, which Windows does not have")
+  return()
+endif()
+
 # Only the headers: EGL is opened at run time, so the plugin loads on any machine.
 find_path(EGL_INCLUDE_DIR EGL/eglext.h)
 find_path(GL_INCLUDE_DIR GL/glcorearb.h)

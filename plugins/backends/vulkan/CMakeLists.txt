@@ -9,6 +9,6 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 tenon_add_plugin(vulkan SOURCES ${sources})
 target_include_directories(tenon_vulkan PRIVATE ..)
 target_include_directories(tenon_vulkan SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
-target_link_libraries(tenon_vulkan PRIVATE tenon_gpu ${CMAKE_DL_LIBS})
+target_link_libraries(tenon_vulkan PRIVATE tenon_gpu)
 target_compile_definitions(tenon_vulkan PRIVATE
   VK_NO_PROTOTYPES TENON_VULKAN_VERSION="${PROJECT_VERSION}")

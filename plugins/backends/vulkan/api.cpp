@@ -1,23 +1,31 @@
 #include "vulkan/api.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
+#include "os/library.hpp"
 #include "tenon/common.hpp"
 
 namespace tenon::vulkan {
 namespace {
 
-#ifdef __APPLE__
+#if defined(_WIN32)
+constexpr const char* kLoaderName = "vulkan-1.dll";
+#elif defined(__APPLE__)
 constexpr const char* kLoaderName = "libvulkan.1.dylib";
 #else
 constexpr const char* kLoaderName = "libvulkan.so.1";
 #endif
 
+void* find_loader_entry() {
+  try {
+    return os::Library(kLoaderName).find("vkGetInstanceProcAddr");
+  } catch (const std::runtime_error&) {
+    return nullptr;
+  }
+}
+
 PFN_vkGetInstanceProcAddr loader_entry() {
-  // Never closed: a driver's threads may outlive its instance.
-  static void* const library = dlopen(kLoaderName, RTLD_NOW | RTLD_LOCAL);
-  void* entry = library != nullptr ? dlsym(library, "vkGetInstanceProcAddr") : nullptr;
+  static void* const entry = find_loader_entry();
   if (entry == nullptr) {
     throw Error(TENON_ERROR_UNAVAILABLE,
                 fmt::format("the Vulkan loader, {}, is not installed", kLoaderName));

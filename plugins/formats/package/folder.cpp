@@ -1,14 +1,11 @@
 #include "folder.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
-#include <cerrno>
 #include <chrono>
 #include <fstream>
 #include <iterator>
 #include <system_error>
+
+#include "os/path.hpp"
 
 namespace tenon::package {
 namespace {
@@ -17,11 +14,10 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kTemporaryPrefix = "tenon-";
 constexpr std::string_view kTemporarySuffix = ".tmp";
-constexpr int kNewFile = O_WRONLY | O_CREAT | O_EXCL;
 
 [[noreturn]] void cannot_write(const fs::path& path, const std::string& cause) {
   throw Error(TENON_ERROR_INVALID_ARGUMENT,
-              fmt::format("cannot write '{}': {}", path.string(), cause));
+              fmt::format("cannot write '{}': {}", os::text_of(path), cause));
 }
 
 void check_written(const fs::path& path, const std::error_code& error) {
@@ -30,8 +26,13 @@ void check_written(const fs::path& path, const std::error_code& error) {
   }
 }
 
-[[noreturn]] void throw_last_error(const fs::path& path) {
-  cannot_write(path, std::generic_category().message(errno));
+template <class Call>
+auto writing_to(const fs::path& path, const Call& call) {
+  try {
+    return call();
+  } catch (const std::system_error& error) {
+    cannot_write(path, error.code().message());
+  }
 }
 
 std::string contents_or_nothing(const fs::path& path) {
@@ -48,7 +49,7 @@ std::vector<std::string> names_in(const fs::path& folder) {
   std::error_code error;
   for (fs::directory_iterator entry(folder, error); !error && entry != fs::end(entry);
        entry.increment(error)) {
-    names.push_back(entry->path().filename().string());
+    names.push_back(os::text_of(entry->path().filename()));
   }
   check_written(folder, error);
   return names;
@@ -60,39 +61,16 @@ bool is_temporary(const std::string& name) {
 
 }  // namespace
 
-Descriptor::Descriptor(fs::path path, int flags)
-    : path_(std::move(path)), number_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
-  if (number_ < 0) {
-    throw_last_error(path_);
-  }
+NewFile::NewFile(fs::path path)
+    : path_(std::move(path)),
+      file_(writing_to(path_, [&] { return os::File(path_, os::File::Mode::kNew); })) {}
+
+void NewFile::write(Bytes bytes) const {
+  writing_to(path_, [&] { file_.write(bytes); });
 }
 
-Descriptor::~Descriptor() {
-  ::close(number_);
-}
-
-void Descriptor::write(Bytes bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(number_, bytes.data(), bytes.size());
-    if (count >= 0) {
-      bytes = bytes.subspan(count);
-    } else if (errno != EINTR) {
-      throw_last_error(path_);
-    }
-  }
-}
-
-void Descriptor::sync() const {
-  // Some file systems cannot do it for a folder.
-  if (::fsync(number_) != 0 && errno != EINVAL && errno != ENOTSUP) {
-    throw_last_error(path_);
-  }
-}
-
-void Descriptor::lock() const {
-  // Where there are no locks, one writer is still safe.
-  while (::flock(number_, LOCK_EX) != 0 && errno == EINTR) {
-  }
+void NewFile::sync() const {
+  writing_to(path_, [&] { file_.sync(); });
 }
 
 PackageFolder::Scaffolding::~Scaffolding() {
@@ -103,18 +81,24 @@ PackageFolder::Scaffolding::~Scaffolding() {
 }
 
 PackageFolder::PackageFolder(const std::string& path)
-    : folder_(made_folder(path), O_RDONLY | O_DIRECTORY), weights_(take_over(), kNewFile) {}
+    : folder_(made_folder(os::path_from(path))),
+      lock_(writing_to(folder_, [&] { return os::lock_folder(folder_); })),
+      weights_(take_over()) {}
 
-fs::path PackageFolder::made_folder(const std::string& path) {
+fs::path PackageFolder::made_folder(const fs::path& path) {
   fs::path folder;
-  for (const fs::path& step : fs::path(path)) {
+  for (const fs::path& step : path) {
     folder /= step;
+    if (!folder.has_relative_path()) {
+      continue;  // a root or a drive
+    }
     std::error_code error;
     if (fs::create_directory(folder, error)) {
       new_folders_.paths.push_back(folder);
     }
     if (error == std::errc::file_exists) {
-      cannot_write(path, fmt::format("'{}' is a file, and a package is a folder", folder.string()));
+      cannot_write(path,
+                   fmt::format("'{}' is a file, and a package is a folder", os::text_of(folder)));
     }
     check_written(path, error);
   }
@@ -122,12 +106,11 @@ fs::path PackageFolder::made_folder(const std::string& path) {
 }
 
 fs::path PackageFolder::take_over() {
-  folder_.lock();
-  const std::string old_graph = contents_or_nothing(folder_.path() / kGraphFile);
-  const std::vector<std::string> names = names_in(folder_.path());
+  const std::string old_graph = contents_or_nothing(folder_ / kGraphFile);
+  const std::vector<std::string> names = names_in(folder_);
   for (const std::string& name : names) {
     if (!looks_like_package(old_graph) && !is_temporary(name) && !name.starts_with('.')) {
-      cannot_write(folder_.path(),
+      cannot_write(folder_,
                    fmt::format("it is not a package, and holds '{}'; name a new folder", name));
     }
   }
@@ -136,7 +119,7 @@ fs::path PackageFolder::take_over() {
   for (const std::string& name : names) {
     if (is_temporary(name)) {
       const bool needed = old_graph.find(name) != std::string::npos;
-      (needed ? old_weights_ : leftovers.paths).push_back(folder_.path() / name);
+      (needed ? old_weights_ : leftovers.paths).push_back(folder_ / os::path_from(name));
     }
   }
   return temporary_path();
@@ -144,23 +127,23 @@ fs::path PackageFolder::take_over() {
 
 fs::path PackageFolder::temporary_path() {
   const auto now = std::chrono::system_clock::now().time_since_epoch().count();
-  return temporaries_.paths.emplace_back(folder_.path() /
-                                         fmt::format("{}{:x}-{}{}", kTemporaryPrefix, now,
-                                                     temporaries_.paths.size(), kTemporarySuffix));
+  return temporaries_.paths.emplace_back(folder_ / fmt::format("{}{:x}-{}{}", kTemporaryPrefix, now,
+                                                               temporaries_.paths.size(),
+                                                               kTemporarySuffix));
 }
 
 fs::path PackageFolder::temporary_file(const std::string& text) {
-  const Descriptor file(temporary_path(), kNewFile);
+  const NewFile file(temporary_path());
   file.write(std::as_bytes(std::span(text)));
   file.sync();
   return file.path();
 }
 
 void PackageFolder::move_into_place(const fs::path& from, const char* name) const {
-  if (::rename(from.c_str(), (folder_.path() / name).c_str()) != 0) {
-    throw_last_error(folder_.path() / name);
-  }
-  folder_.sync();
+  writing_to(folder_ / name, [&] {
+    os::rename_over(from, folder_ / name);
+    os::sync_path(folder_);
+  });
 }
 
 // Two files cannot be replaced in one step. So graph.json first turns to the new weights under
@@ -168,14 +151,15 @@ void PackageFolder::move_into_place(const fs::path& from, const char* name) cons
 // folder is touched, and it may be a mount point or somebody's working directory.
 void PackageFolder::commit(const std::function<std::string(const std::string&)>& graph_text) {
   weights_.sync();
-  const fs::path interim_graph = temporary_file(graph_text(weights_.path().filename().string()));
+  const fs::path interim_graph =
+      temporary_file(graph_text(os::text_of(weights_.path().filename())));
   const fs::path final_graph = temporary_file(graph_text(kWeightsFile));
   const fs::path final_weights = temporary_path();
-  if (::link(weights_.path().c_str(), final_weights.c_str()) != 0) {
+  if (!os::try_hard_link(weights_.path(), final_weights)) {
     std::error_code error;
     fs::copy_file(weights_.path(), final_weights, error);
     check_written(final_weights, error);
-    Descriptor(final_weights, O_WRONLY).sync();
+    writing_to(final_weights, [&] { os::sync_path(final_weights); });
   }
 
   std::erase(temporaries_.paths, weights_.path());

@@ -7,27 +7,23 @@
 #include <string>
 #include <vector>
 
+#include "os/file.hpp"
 #include "package.hpp"
 
 namespace tenon::package {
 
-/// An open file or folder, whose calls throw when they fail.
-class Descriptor {
+/// A file that is being written, whose calls name it when they fail.
+class NewFile {
  public:
-  Descriptor(std::filesystem::path path, int flags);
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor();
+  explicit NewFile(std::filesystem::path path);
 
   const std::filesystem::path& path() const { return path_; }
   void write(Bytes bytes) const;
   void sync() const;
-  /// Waits for whoever else has locked it.
-  void lock() const;
 
  private:
   std::filesystem::path path_;
-  int number_;
+  os::File file_;
 };
 
 class PackageFolder {
@@ -35,7 +31,7 @@ class PackageFolder {
   /// Makes the folder if need be. Refuses one that holds something other than a package.
   explicit PackageFolder(const std::string& path);
 
-  const Descriptor& weights() const { return weights_; }
+  const NewFile& weights() const { return weights_; }
   /// `graph_text` gives graph.json for a name of the weights' file.
   void commit(const std::function<std::string(const std::string&)>& graph_text);
 
@@ -47,18 +43,19 @@ class PackageFolder {
     std::vector<std::filesystem::path> paths;
   };
 
-  std::filesystem::path made_folder(const std::string& path);
-  /// Locks and checks the folder, and gives the path for the new weights.
+  std::filesystem::path made_folder(const std::filesystem::path& path);
+  /// Checks the folder, and gives the path for the new weights.
   std::filesystem::path take_over();
   std::filesystem::path temporary_path();
   std::filesystem::path temporary_file(const std::string& text);
   void move_into_place(const std::filesystem::path& from, const char* name) const;
 
   Scaffolding new_folders_;
-  Descriptor folder_;
+  std::filesystem::path folder_;
+  os::File lock_;
   Scaffolding temporaries_;
   std::vector<std::filesystem::path> old_weights_;
-  Descriptor weights_;
+  NewFile weights_;
 };
 
 }  // namespace tenon::package

@@ -13,7 +13,7 @@ namespace tenon::package {
 
 class WeightWriter {
  public:
-  WeightWriter(const plugin::Export& model, const Descriptor& file) : model_(model), file_(file) {}
+  WeightWriter(const plugin::Export& model, const NewFile& file) : model_(model), file_(file) {}
 
   /// Its record for graph.json. Only a constant that has a channel axis may be lossy.
   json::object add(plugin::Operand constant, std::optional<int32_t> channel_axis);
@@ -28,7 +28,7 @@ class WeightWriter {
   void append(Bytes bytes);
 
   const plugin::Export& model_;
-  const Descriptor& file_;
+  const NewFile& file_;
   RunningChecksum checksum_;
   uint64_t size_ = 0;
   uint64_t decoded_size_ = 0;

@@ -1,7 +1,6 @@
 // From a graph to a package.
 #include <algorithm>
-#include <array>
-#include <ctime>
+#include <chrono>
 
 #include "attributes.hpp"
 #include "channel_axes.hpp"
@@ -17,11 +16,14 @@ using plugin::Operand;
 using Number = int64_t;
 
 std::string utc_now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  ::gmtime_r(&now, &parts);
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", &parts)};
+  namespace chrono = std::chrono;
+  const auto now = chrono::floor<chrono::seconds>(chrono::system_clock::now());
+  const auto midnight = chrono::floor<chrono::days>(now);
+  const chrono::year_month_day date(midnight);
+  const chrono::hh_mm_ss time(now - midnight);
+  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}Z", static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
+                     time.hours().count(), time.minutes().count(), time.seconds().count());
 }
 
 /// Empty for a size that is known, or that nobody has named.

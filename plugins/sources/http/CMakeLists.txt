@@ -6,5 +6,5 @@ endif()
 
 tenon_add_plugin(http SOURCES
   cache.cpp client.cpp disk.cpp download.cpp manifest.cpp partial_file.cpp plugin.cpp transfer.cpp)
-target_link_libraries(tenon_http PRIVATE Boost::headers CURL::libcurl fmt::fmt)
-target_compile_definitions(tenon_http PRIVATE NOMINMAX TENON_HTTP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tenon_http PRIVATE tenon_os Boost::headers CURL::libcurl fmt::fmt)
+target_compile_definitions(tenon_http PRIVATE TENON_HTTP_VERSION="${PROJECT_VERSION}")

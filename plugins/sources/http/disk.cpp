@@ -1,16 +1,6 @@
 #include "disk.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-
-#ifdef _WIN32
-#include <io.h>
-#include <windows.h>
-#else
-#include <sys/file.h>
-#include <unistd.h>
-#endif
 
 #include <boost/uuid/name_generator_sha1.hpp>
 #include <boost/uuid/random_generator.hpp>
@@ -25,75 +15,6 @@ constexpr std::string_view kScratchPrefix = "tenon-download-";
 std::error_code last_system_error() {
   return {errno, std::generic_category()};
 }
-
-#ifdef _WIN32
-
-int open_lock_file(const fs::path& path) {
-  return ::_wopen(path.c_str(), _O_RDWR | _O_CREAT | _O_NOINHERIT, _S_IREAD | _S_IWRITE);
-}
-
-bool lock_descriptor(int descriptor, bool exclusive) {
-  // These locks bar reading and writing, so this one covers a byte far past the end.
-  OVERLAPPED place{};
-  place.OffsetHigh = 1;
-  const DWORD flags = exclusive ? LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY : 0;
-  return ::LockFileEx(reinterpret_cast<HANDLE>(::_get_osfhandle(descriptor)), flags, 0, 1, 0,
-                      &place) != 0;
-}
-
-bool is_still_at(int /*descriptor*/, const fs::path& /*path*/) {
-  return true;  // an open file cannot be removed
-}
-
-std::error_code sync_path(const fs::path& path) {
-  if (type_of(path) == fs::file_type::directory) {
-    return {};
-  }
-  const int descriptor = ::_wopen(path.c_str(), _O_WRONLY | _O_NOINHERIT);
-  if (descriptor < 0) {
-    return last_system_error();
-  }
-  const std::error_code error =
-      ::_commit(descriptor) == 0 ? std::error_code() : last_system_error();
-  ::close(descriptor);
-  return error;
-}
-
-#else
-
-int open_lock_file(const fs::path& path) {
-  return ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
-}
-
-bool lock_descriptor(int descriptor, bool exclusive) {
-  while (::flock(descriptor, exclusive ? LOCK_EX | LOCK_NB : LOCK_SH) != 0) {
-    if (errno != EINTR) {
-      return false;
-    }
-  }
-  return true;
-}
-
-bool is_still_at(int descriptor, const fs::path& path) {
-  struct stat held {};
-  struct stat named {};
-  return ::fstat(descriptor, &held) == 0 && ::stat(path.c_str(), &named) == 0 &&
-         held.st_dev == named.st_dev && held.st_ino == named.st_ino;
-}
-
-std::error_code sync_path(const fs::path& path) {
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) {
-    return last_system_error();
-  }
-  // Some file systems cannot do it for a folder.
-  const bool done = ::fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP;
-  const std::error_code error = done ? std::error_code() : last_system_error();
-  ::close(descriptor);
-  return error;
-}
-
-#endif
 
 /// Removes what killed processes have left. A young folder may be just about to get its lock.
 void remove_abandoned_scratch(const fs::path& parent) {
@@ -123,15 +44,6 @@ void require_written(const fs::path& path, const std::ios& stream) {
   if (stream.fail()) {
     throw WriteError(path, last_system_error());
   }
-}
-
-fs::path path_from(std::string_view text) {
-  return std::u8string(text.begin(), text.end());
-}
-
-std::string text_of(const fs::path& path) {
-  const std::u8string text = path.u8string();
-  return {text.begin(), text.end()};
 }
 
 std::string id_of(std::string_view text) {
@@ -182,7 +94,11 @@ void remove_if_possible(const fs::path& path) {
 }
 
 void sync_to_disk(const fs::path& path) {
-  require_written(path, sync_path(path));
+  try {
+    os::sync_path(path);
+  } catch (const std::system_error& error) {
+    throw WriteError(path, error.code());
+  }
 }
 
 std::unique_ptr<FileLock> FileLock::share(const fs::path& path) {
@@ -194,20 +110,15 @@ std::unique_ptr<FileLock> FileLock::try_exclusive(const fs::path& path) {
 }
 
 std::unique_ptr<FileLock> FileLock::acquire(const fs::path& path, bool exclusive) {
-  const int descriptor = open_lock_file(path);
-  if (descriptor < 0) {
+  try {
+    os::File file(path, os::File::Mode::kLock);
+    const bool locked = exclusive ? file.try_lock_exclusive() : file.lock_shared();
+    // A lock on a file that its last holder has removed would keep nobody out.
+    const bool holds = locked && file.status().id == os::status_of(path).id;
+    return holds ? std::make_unique<FileLock>(std::move(file)) : nullptr;
+  } catch (const std::system_error&) {
     return nullptr;
   }
-  auto lock = std::make_unique<FileLock>(descriptor);
-  // A lock on a file that its last holder has removed would keep nobody out.
-  if (!lock_descriptor(descriptor, exclusive) || !is_still_at(descriptor, path)) {
-    return nullptr;
-  }
-  return lock;
-}
-
-FileLock::~FileLock() {
-  ::close(descriptor_);
 }
 
 ScratchFolder::ScratchFolder() {

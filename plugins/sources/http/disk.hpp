@@ -8,11 +8,15 @@
 #include <string_view>
 #include <vector>
 
+#include "os/file.hpp"
+#include "os/path.hpp"
 #include "tenon/common.hpp"
 
 namespace tenon::http {
 
 namespace fs = std::filesystem;
+using os::path_from;
+using os::text_of;
 
 /// A folder is full, read-only or missing.
 class WriteError : public Error {
@@ -23,10 +27,6 @@ class WriteError : public Error {
 void require_written(const fs::path& path, const std::error_code& error);
 /// For a stream that has just been written to.
 void require_written(const fs::path& path, const std::ios& stream);
-
-/// Paths cross the plugin ABI as UTF-8.
-fs::path path_from(std::string_view text);
-std::string text_of(const fs::path& path);
 
 /// The cache names all its files by ids, so no URL, model or server can choose a path.
 std::string id_of(std::string_view text);
@@ -52,15 +52,12 @@ class FileLock {
   static std::unique_ptr<FileLock> share(const fs::path& path);
   static std::unique_ptr<FileLock> try_exclusive(const fs::path& path);
 
-  explicit FileLock(int descriptor) : descriptor_(descriptor) {}
-  FileLock(const FileLock&) = delete;
-  FileLock& operator=(const FileLock&) = delete;
-  ~FileLock();
+  explicit FileLock(os::File file) : file_(std::move(file)) {}
 
  private:
   static std::unique_ptr<FileLock> acquire(const fs::path& path, bool exclusive);
 
-  int descriptor_;
+  os::File file_;
 };
 
 /// A private folder among the system's temporary files, for downloads that are not to be kept.

@@ -1,6 +1,4 @@
 // From a library's file to the cases for all that it offers.
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -11,6 +9,23 @@
 
 namespace tenon::cli {
 namespace {
+
+/// Each '*' stands for any text.
+bool matches_pattern(std::string_view name, std::string_view pattern) {
+  const size_t star = pattern.find('*');
+  if (star == std::string_view::npos) {
+    return name == pattern;
+  }
+  if (!name.starts_with(pattern.substr(0, star))) {
+    return false;
+  }
+  for (size_t skipped = star; skipped <= name.size(); ++skipped) {
+    if (matches_pattern(name.substr(skipped), pattern.substr(star + 1))) {
+      return true;
+    }
+  }
+  return false;
+}
 
 /// An entry function has no argument through which to keep these.
 struct {
@@ -72,7 +87,7 @@ Cases filtered(Cases cases, const std::vector<std::string>& filters) {
   }
   std::erase_if(cases, [&patterns](const Case& test) {
     return std::none_of(patterns.begin(), patterns.end(), [&test](const std::string& pattern) {
-      return ::fnmatch(pattern.c_str(), test.name.c_str(), 0) == 0;
+      return matches_pattern(test.name, pattern);
     });
   });
   if (cases.empty()) {

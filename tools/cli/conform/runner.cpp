@@ -97,7 +97,7 @@ void run_in_workers(const Arguments& arguments, const OutcomeHandler& handle) {
 }
 
 void serve_as_worker(const Arguments& arguments) {
-  become_worker();
+  os::prepare_child();
   const auto send = [](const Json& message) { send_to_parent(message.serialise()); };
   Cases cases;
   try {

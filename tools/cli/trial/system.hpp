@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "os/process.hpp"
 #include "tenon/types.h"
 
 namespace tenon::cli {
@@ -17,7 +18,7 @@ std::string own_program_path();
 /// standard error.
 class Worker {
  public:
-  explicit Worker(std::vector<std::string> arguments);
+  explicit Worker(const std::vector<std::string>& arguments);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker();
@@ -27,25 +28,17 @@ class Worker {
 
   // Once it has ended.
   bool timed_out() const { return timed_out_; }
-  bool succeeded() const { return status_ == 0; }
+  bool succeeded() const { return child_.succeeded(); }
   /// "signal 11, Segmentation fault" or "exit status 1"
   std::string ending() const;
 
  private:
-  bool has_ended();
-  bool read_more(int wait_ms);
-  void kill();
-
-  int process_ = -1;
-  int pipe_ = -1;
+  os::Child child_;
   std::string unread_;
-  std::optional<int> status_;
   bool timed_out_ = false;
 };
 
-// In the worker.
-/// Sees to it that a crash leaves no core file, and a hang no orphan.
-void become_worker();
+/// In the worker.
 void send_to_parent(const std::string& message);
 
 }  // namespace tenon::cli

@@ -1,0 +1,35 @@
+#include "os/path.hpp"
+
+namespace tenon::os {
+
+namespace fs = std::filesystem;
+
+fs::path path_from(std::string_view text) {
+  return text;
+}
+
+std::string text_of(const fs::path& path) {
+  return path.native();
+}
+
+// It keeps "..", which after a link does not undo the step before it.
+fs::path full_path(const fs::path& path) {
+  std::error_code error;
+  const fs::path absolute = fs::absolute(path, error);
+  fs::path result;
+  for (const fs::path& step : error ? path : absolute) {
+    if (step != "." && !step.empty()) {
+      result /= step;
+    }
+  }
+  return result;
+}
+
+fs::path resolved_path(const fs::path& path) {
+  const fs::path full = full_path(path);
+  std::error_code error;
+  const fs::path resolved = fs::weakly_canonical(full, error);
+  return error ? full : resolved;
+}
+
+}  // namespace tenon::os

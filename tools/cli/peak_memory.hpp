@@ -1,8 +1,0 @@
-#pragma once
-
-namespace tenon::cli {
-
-/// The most memory that this process has had resident.
-double peak_resident_bytes();
-
-}  // namespace tenon::cli
