@@ -21,7 +21,10 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/sdk/include/ DESTINATION include)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/sdk/image/include/ DESTINATION include)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/sdk/webnn/include/ DESTINATION include)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/sdk/examples DESTINATION share/tenon)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/tenon)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/tools/demo DESTINATION share/tenon PATTERN *.py EXCLUDE
+  PATTERN __pycache__ EXCLUDE)
+install(CODE "set(source [[${PROJECT_SOURCE_DIR}]])"
+  SCRIPT ${CMAKE_CURRENT_LIST_DIR}/InstallManual.cmake)
 
 write_basic_package_version_file(TenonConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/tenon.pc.in tenon.pc @ONLY)

@@ -1,0 +1,70 @@
+"""The .deb and the tarball that CPack makes, unpacked far from the checkout."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+def output_of(*arguments, cwd=None):
+    result = subprocess.run(arguments, cwd=cwd, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def packages(build_dir, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("packages")
+    output_of("cpack", "--config", build_dir / "CPackConfig.cmake", "-B", folder)
+    return folder
+
+
+def check_main_job(prefix):
+    tenon, demo = prefix / "bin/tenon", prefix / "share/tenon/demo"
+    listing = json.loads(output_of(tenon, "plugins", "--json"))
+    assert [Path(folder["path"]) for folder in listing["folders"]] == [prefix / "lib/tenon"]
+    arguments = ["shapes.onnx", "--input", "sample.png", "--labels", "labels.txt", "--top", "1"]
+    best = output_of(tenon, "run", *arguments, "--backend", "cpu", "--strict", cwd=demo)
+    assert "star" in best
+
+
+@pytest.mark.full
+def test_the_tarball_runs_wherever_it_is_unpacked(packages, tmp_path):
+    [archive] = packages.glob("*.tar.gz")
+    output_of("tar", "-xf", archive, "-C", tmp_path)
+    [folder] = tmp_path.iterdir()
+    check_main_job(folder.rename(tmp_path / "für 张"))
+
+
+@pytest.mark.full
+def test_the_deb_names_what_it_needs_and_runs(packages, tmp_path):
+    [package] = packages.glob("*.deb")
+    depends = output_of("dpkg-deb", "--field", package, "Depends")
+    needs = {entry.split()[0] for entry in depends.split(",")}
+    assert {"libc6", "libstdc++6", "libpng16-16", "libcurl4"} <= needs
+    assert "tenon" not in needs
+    output_of("dpkg-deb", "--extract", package, tmp_path)
+    for library in (tmp_path / "usr/lib").rglob("*.so"):
+        assert "not found" not in output_of("ldd", library), library
+    check_main_job(tmp_path / "usr")
+
+
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_installed_manual_has_no_dead_link(installed):
+    manual = installed.prefix / "share/doc/tenon"
+    assert (manual / "README.md").is_file()
+    dead = []
+    for page in manual.glob("*.md"):
+        prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+            target = (manual / name).resolve() if name else page
+            found = target.exists() and target.is_relative_to(installed.prefix)
+            if not found or (anchor and anchor not in anchors_in(target)):
+                dead.append(f"{page.name}: {name}#{anchor}")
+    assert dead == []
