@@ -7,7 +7,7 @@
 #   conform   runs the conformance kit; arguments go to `tenon conform`
 #   kernels   runs the backend's own cases against the host's build/; arguments go to pytest
 set -euo pipefail
-source "$(dirname "$0")/setup.sh"
+source "$(dirname "$0")/cross.sh"
 
 export TENON_SYSROOT=$TENON_DEV_CACHE/arm64
 emulator=(qemu-aarch64 -cpu cortex-a72 -L "$TENON_SYSROOT")
@@ -17,37 +17,25 @@ arm64_packages=(
 )
 mapfile -t arm64_wheels < <(grep -E '^(numpy|onnx)==' "$root/tools/requirements-test.txt")
 
-# Gives apt a state of its own, so that the system's stays as it is.
 unpack_arm64_packages() {
-  local state=$TENON_SYSROOT/apt package link
-  local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64
-    -o APT::Sandbox::User="$(id -un)" -o Dir::State="$state" -o Dir::State::status="$state/status"
-    -o Dir::Cache="$state")
-  mkdir -p "$state"/{lists,archives}/partial
-  touch "$state/status"
-  "${apt[@]}" update
-  "${apt[@]}" install -y --download-only --no-install-recommends "${arm64_packages[@]}"
-  for package in "$state"/archives/*.deb; do
+  local package link arm64=(-o APT::Architecture=arm64 -o APT::Architectures=arm64)
+  private_apt "${arm64[@]}" update
+  private_apt "${arm64[@]}" install -y --download-only --no-install-recommends "${arm64_packages[@]}"
+  for package in "$TENON_SYSROOT"/apt/archives/*.deb; do
     dpkg-deb --extract "$package" "$TENON_SYSROOT"
   done
-  rm -r "$state"
   find "$TENON_SYSROOT" -type l -lname '/*' | while read -r link; do
     ln -sfnr "$TENON_SYSROOT$(readlink "$link")" "$link"
   done
+  "$TENON_DEV_CACHE/venv-test/bin/python" -m pip install --quiet --no-warn-conflicts --only-binary :all: \
+    --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 --python-version 3.11 \
+    --target "$TENON_SYSROOT/wheels" "${arm64_wheels[@]}"
 }
 
 step_setup() {
   set_up test
   install_packages g++-aarch64-linux-gnu qemu-user
-  local stamp=$TENON_SYSROOT/contents.stamp wanted="${arm64_packages[*]} ${arm64_wheels[*]}"
-  [[ -f $stamp && $(<"$stamp") == "$wanted" ]] && return
-  echo "setup: unpacking arm64 packages into $TENON_SYSROOT" >&2
-  rm -rf "$TENON_SYSROOT"
-  unpack_arm64_packages
-  "$TENON_DEV_CACHE/venv-test/bin/python" -m pip install --quiet --no-warn-conflicts --only-binary :all: \
-    --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 --python-version 3.11 \
-    --target "$TENON_SYSROOT/wheels" "${arm64_wheels[@]}"
-  echo "$wanted" >"$stamp"
+  fill_sysroot "${arm64_packages[*]} ${arm64_wheels[*]}" unpack_arm64_packages
 }
 
 step_build() {

@@ -2,7 +2,7 @@
 # Installs what is missing, builds Tenon and runs the tests. Usage: tools/test.sh [--full]
 #
 # --full adds the benchmark suite and the real models, which are exported or downloaded once, and
-# the NEON kernels under an emulator.
+# the NEON kernels and the Windows build under emulators.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
@@ -25,12 +25,16 @@ ctest --preset release || ctest_result=FAILED
 TENON_BUILD_DIR=$root/build "$TENON_DEV_CACHE/venv-test/bin/python" -m pytest -q "$@" ||
   pytest_result=FAILED
 neon_result="left out without --full"
+windows_result=$neon_result
 if [[ $* == --full ]]; then
   tools/test-neon.sh && neon_result=passed || neon_result=FAILED
+  tools/test-windows.sh && windows_result=passed || windows_result=FAILED
 fi
 
 echo
 echo "C++ tests (ctest): $ctest_result"
 echo "Python tests (pytest): $pytest_result"
 echo "NEON kernels: $neon_result"
-[[ $ctest_result == passed && $pytest_result == passed && $neon_result != FAILED ]]
+echo "Windows under Wine: $windows_result"
+[[ $ctest_result == passed && $pytest_result == passed && $neon_result != FAILED &&
+  $windows_result != FAILED ]]

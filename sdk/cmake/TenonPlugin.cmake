@@ -1,7 +1,7 @@
 # tenon_add_plugin(<name> [DIRECTORY <folder>] SOURCES <file>...)
 #
-# Builds the target tenon_<name> as the library tenon_<name>.so, which sees only the SDK's headers and exports
-# only its entry function.
+# Builds the target tenon_<name> as the library tenon_<name>.so (or .dll), which sees only the SDK's
+# headers and exports only its entry function.
 function(tenon_add_plugin name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" DIRECTORY SOURCES)
   set(target tenon_${name})
@@ -27,5 +27,7 @@ function(tenon_add_plugin name)
     target_link_options(${target} PRIVATE
       LINKER:--no-undefined
       LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
+  elseif(MINGW)
+    target_link_options(${target} PRIVATE -static) # so that it needs none of the compiler's DLLs
   endif()
 endfunction()

@@ -1,0 +1,92 @@
+"""The Windows build, installed into a Wine prefix of its own. tools/test-windows.sh runs these."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+TOOLCHAIN = Path(__file__).resolve().parents[2] / "tools/toolchains/mingw-w64.cmake"
+TIMEOUT_S = 300  # a program that hangs at its exit fails by this
+
+
+def run_program(*arguments, status=0, **options):
+    result = subprocess.run(
+        [*map(str, arguments)],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        timeout=TIMEOUT_S,
+        check=False,
+        **options,
+    )
+    assert result.returncode == status, result.stdout + result.stderr
+    return result
+
+
+class Windows:
+    def __init__(self, root):
+        self.drive = root / "drive_c"
+        self.prefix = self.drive / "Program Files/Tenón 张"
+        # With these DLLs off, Wine fetches neither Mono nor Gecko, and starts no debugger.
+        self.environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(root),
+            "LC_ALL": "C.UTF-8",
+            "WINEPREFIX": str(root),
+            "WINEDEBUG": "-all",
+            "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=d",
+        }
+
+    def name_of(self, path):
+        """A path as Windows programs know it."""
+        return "C:\\" + "\\".join(path.relative_to(self.drive).parts)
+
+    def run(self, program, *arguments, env=None, **options):
+        words = [self.name_of(word) if isinstance(word, Path) else word for word in arguments]
+        return run_program("wine", program, *words, env=self.environment | (env or {}), **options)
+
+    def tenon(self, *arguments, **options):
+        return self.run(self.prefix / "bin/tenon.exe", *arguments, **options)
+
+    def build(self, source, build):
+        """Cross-compiles a project against the installed SDK."""
+        package = f"-DTenon_DIR={self.prefix}/lib/cmake/Tenon"
+        options = ["-G", "Ninja", "--toolchain", TOOLCHAIN, "-DCMAKE_BUILD_TYPE=None", package]
+        run_program("cmake", "-S", source, "-B", build, *options)
+        run_program("cmake", "--build", build)
+        return build
+
+
+@pytest.fixture(scope="session")
+def windows(tmp_path_factory):
+    build = os.environ.get("WINDOWS_BUILD_DIR")
+    if build is None:
+        pytest.skip("needs the Windows build; run tools/test-windows.sh")
+    system = Windows(tmp_path_factory.mktemp("wine"))
+    # Wine's own processes stay, so they must hold no pipe that a test waits on.
+    quiet = {"env": system.environment, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    subprocess.run(["wineserver", "--persistent"], check=True, **quiet)
+    try:
+        subprocess.run(["wine", "wineboot", "--init"], check=True, timeout=TIMEOUT_S, **quiet)
+        run_program("cmake", "--install", build, "--prefix", system.prefix)
+        yield system
+    finally:
+        subprocess.run(["wineserver", "--kill"], check=False, **quiet)
+        subprocess.run(["wineserver", "--wait"], check=False, **quiet)
+        shutil.rmtree(system.drive / "windows", ignore_errors=True)  # most of a gigabyte
+
+
+@pytest.fixture
+def folder(windows, tmp_path):
+    """An empty folder on drive C, with letters that no single code page has."""
+    path = windows.drive / tmp_path.name / "Modèles 模型 Ж"
+    path.mkdir(parents=True)
+    return path
+
+
+@pytest.fixture(scope="session")
+def programs(windows):
+    return windows.build(Path(__file__).parent / "programs/project", windows.drive / "programs")
