@@ -149,6 +149,15 @@ def test_each_of_several_products_rounds_its_own_factors(graph, levels):
         assert 2**-11 < error < 2**-7, variant
 
 
+def test_a_border_whose_size_wraps_is_an_error(levels):
+    """The padded image is 2**32 pixels each way, and the output is one pixel."""
+    window = {"dilations": [(2**32 - 1) // 3] * 2, "pads": [2**31 - 1] * 4}
+    graph = one_node("Conv", real(1, 32, 2, 2), weights(32, 32, 4, 4), **window)
+    for isa in levels:
+        with pytest.raises(TenonError, match="too large"):
+            run_bf16(graph, isa)
+
+
 def test_a_processor_without_bf16_warns_and_computes_in_fp32(tenon, tmp_path):
     graph = one_node("MatMul", real(20, 64), weights(64, 64))
     (tmp_path / "model.onnx").write_bytes(graph.serialise())

@@ -44,6 +44,11 @@ class SlidingConvolution {
         width_(x_.output + x_.extent() - 1) {}
 
   bool pays() const {
+    // Pads and dilations can make the count of pixels wrap. The other method refuses such a border.
+    constexpr double kMostPixels = 0x1p44;
+    if (1.0 * convolution_.images() * height_ * width_ > kMostPixels) {
+      return false;
+    }
     const int64_t wanted = round_up(convolution_.images() * y_.output * x_.output, kSquareSide);
     return y_.stride == 1 && x_.stride == 1 && convolution_.window.taps() > 1 &&
            convolution_.groups == 1 && convolution_.input_channels() % kSquareSide == 0 &&
