@@ -347,6 +347,13 @@ def test_gemm_group(transposed):
     check(net.graph(net.quantise(y)), ["integer_gemm"])
 
 
+def test_gemm_group_ignores_its_bias_when_beta_is_zero():
+    net = Network(U8)
+    b = net.constant(trained(70, 3), powers(3, near=-8), axis=1)
+    c = net.value(fixed([np.inf, np.nan, 1]))
+    check(net.graph(net.add("Gemm", net.input(9, 70), b, c, beta=0.0)), ["integer_gemm"])
+
+
 @pytest.mark.parametrize("axis", [0, 1])
 def test_only_scales_along_the_columns_can_follow_the_sum(axis):
     net = Network(U8)
@@ -363,6 +370,15 @@ def test_pair_group(op, other, dtype):
     net = Network(dtype)
     y = net.add(op, net.input(*other), net.input(2, 5, 7, 3, scale=2**-4))
     check(net.graph(net.quantise(y, 2**-4)), [f"byte_{op.lower()}"])
+
+
+@pytest.mark.parametrize(("scale", "result_scale"), [(0.3, 1e-5), (0.3, 1e-7), (1e30, 1e-30)])
+@pytest.mark.parametrize(("op", "other_scale"), [("Add", 1e-7), ("Mul", 0.1)])
+def test_zero_stays_zero_in_much_finer_steps(op, other_scale, scale, result_scale):
+    net = Network(U8)
+    zeros = net.value(np.full(256, 201, U8)), *net.parameters(scale, 201 - 128)
+    y = net.add(op, zeros, net.input(256, scale=other_scale))
+    check(net.graph(net.quantise(y, result_scale)))
 
 
 @pytest.mark.parametrize("dtype", BYTES)

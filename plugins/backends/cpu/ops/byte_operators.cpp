@@ -11,6 +11,15 @@ bool reads_variable_bytes(const QuantisedGroup& group, size_t index) {
   return input && !input->bytes.is_constant();
 }
 
+/// The kernels subtract a zero point after scaling. If one step of an input is very many steps of
+/// the result, the rounding of that difference would show.
+bool rounds_within_a_step(const BytePair& rule, bool multiplies) {
+  constexpr float kMostSteps = 4096;
+  const float first = rule.terms[0].scale;
+  const float second = rule.terms[1].scale;
+  return (multiplies ? first * second * UINT8_MAX : first + second) <= kMostSteps;
+}
+
 Kernel byte_pair(const QuantisedPair& pair, Node centre) {
   return [=](Binder& binder) {
     binder.attribute_steps_to(centre);
@@ -72,7 +81,14 @@ std::optional<QuantisedPair> QuantisedPair::match(const Compiler& compiler,
   }
   const std::optional<Node> quantiser =
       sole_quantiser(compiler, clamp.value_or(group.centre).output());
-  return quantiser ? std::optional(QuantisedPair(group, clamp, *quantiser)) : std::nullopt;
+  if (!quantiser) {
+    return std::nullopt;
+  }
+  const QuantisedPair pair(group, clamp, *quantiser);
+  if (!rounds_within_a_step(pair.rule(), group.centre.is("Mul"))) {
+    return std::nullopt;
+  }
+  return pair;
 }
 
 QuantisedPair::QuantisedPair(const QuantisedGroup& group, std::optional<Node> clamp, Node quantiser)

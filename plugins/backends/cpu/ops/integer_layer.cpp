@@ -373,7 +373,7 @@ Kernel compile_integer_layer(Compiler& compiler, const QuantisedGroup& group) {
   std::vector<float> bias = real_bias(group, layer.channels());
   for (int64_t channel = 0; channel < layer.channels(); ++channel) {
     scales[channel] *= alpha;
-    bias[channel] *= beta;
+    bias[channel] = beta != 0 ? bias[channel] * beta : 0;  // even if it is not finite
   }
   layer.epilogue().dequantise(compiler, std::move(scales), std::move(bias));
   return layer;
