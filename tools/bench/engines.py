@@ -63,6 +63,6 @@ ENGINES: dict[str, Callable[[Path, int, Tensors | None], Runner]] = {
 }
 
 BF16_ENGINES: dict[str, Callable[[Path, int, Tensors | None], Runner]] = {
-    "tenon": lambda model, threads, _: tenon_session(model, threads, {"cpu.precision": "bf16"}).run,
+    "tenon": lambda model, threads, _: tenon_session(model, threads, {"cpu.precision": "bf16"}),
     "openvino": lambda model, threads, call: open_openvino(model, threads, call, "bf16"),
 }
