@@ -5,6 +5,6 @@ if(NOT ZLIB_FOUND)
 endif()
 
 tenon_add_plugin(webdnn SOURCES
-  elementwise.cpp emitter.cpp expression.cpp fallback.cpp kernels.cpp layout.cpp plugin.cpp size.cpp
-  webgl.cpp weights.cpp windows.cpp)
+  elementwise.cpp emitter.cpp expression.cpp fallback.cpp kernels.cpp layout.cpp plugin.cpp
+  shader_text.cpp size.cpp webgl.cpp weights.cpp windows.cpp)
 target_link_libraries(tenon_webdnn PRIVATE tenon_format_json ZLIB::ZLIB)

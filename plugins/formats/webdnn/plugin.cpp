@@ -73,7 +73,8 @@ struct ShaderOperator {
             .attributes = {{ShaderNode::kSource, "", /*required=*/true},
                            {ShaderNode::kTextures, plugin::Dims(), /*required=*/true},
                            {ShaderNode::kUniforms, ""},
-                           {ShaderNode::kValues, std::vector<float>()}}};
+                           {ShaderNode::kValues, std::vector<float>()},
+                           {"needed_backend", "opengl"}}};
   }
 
   static std::vector<DType> output_types(plugin::Node /*node*/) { return {DType::kFloat32}; }

@@ -1,27 +1,14 @@
 // From a WebGL descriptor to a graph with a webdnn::Shader for each draw.
 #include <algorithm>
 #include <functional>
-#include <utility>
 
 #include "emitter.hpp"
 #include "shader_node.hpp"
+#include "shader_text.hpp"
 #include "weights.hpp"
 
 namespace tenon::webdnn {
 namespace {
-
-/// The converter lets variables of either channel mode share a texture, and records the mode of
-/// just one. For the others it shows in how the shader writes its colour.
-int64_t channels_written_by(std::string_view source) {
-  constexpr std::string_view kColour = "gl_FragColor";
-  for (size_t found = 0; (found = source.find(kColour)) != std::string_view::npos;) {
-    source.remove_prefix(found + kColour.size());
-    if (!source.starts_with(".r ") && !source.starts_with(" = vec4(y, 0, 0, 0)")) {
-      return 4;
-    }
-  }
-  return 1;
-}
 
 Uniform read_uniform(const std::string& name, const Field& record, const Ints& units) {
   constexpr const char* kLetters =
@@ -133,12 +120,26 @@ class DrawReader {
     values_[name] = value;
   }
 
-  Value result_of(const std::string& variable, std::string_view source) const {
+  /// A variable that borrows another's texture has no record of its own. Where the shader does not
+  /// show its length either, it keeps the whole texture, so that nothing is lost.
+  Value result_of(const Field& draw, std::string_view source) const {
+    const std::string_view variable = draw["output"].text();
     Value result = planned(variable);
-    if (allocation_name(variable).text() != variable) {
-      const int64_t recorded = std::exchange(result.texture.channels, channels_written_by(source));
-      result.size = recorded == result.texture.channels ? result.size : result.texture.size();
+    if (allocation_name(variable).text() == variable) {
+      return result;
     }
+    Texture& texture = result.texture;
+    texture.channels = channels_written_by(source);
+
+    // This one looks its place up in its input's texture.
+    const bool unpacks = without_digest(draw["shader_name"].text()) == "ConvertRGBAtoR";
+    int64_t size = unpacks ? 0 : elements_written_by(source);
+    if (const std::vector<Field> inputs = draw["inputs"].items(); size == 0 && !inputs.empty()) {
+      size = written(inputs.front()["variable_name"]).size;
+    }
+    const int64_t spare = texture.size() - size;
+    const bool ends_in_last_row = spare >= 0 && spare < texture.width * texture.channels;
+    result.size = ends_in_last_row ? size : texture.size();
     return result;
   }
 
@@ -167,7 +168,7 @@ class DrawReader {
       names.append(names.empty() ? "" : " ").append(name);
       numbers.insert(numbers.end(), uniform.value.begin(), uniform.value.end());
     }
-    Value result = result_of(draw["output"].text(), source);
+    Value result = result_of(draw, source);
     add_texture(result.texture);
     const Attributes attributes{{ShaderNode::kSource, source},
                                 {ShaderNode::kTextures, textures},

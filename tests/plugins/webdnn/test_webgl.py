@@ -2,11 +2,14 @@
 
 import functools
 import json
+import re
 
 import numpy as np
 import onnx
 import pytest
+from PIL import Image
 
+from cli.helpers import first_output
 from plugins.gpu.backends import OPENGL, OPENGL_ES
 from plugins.webdnn import networks as nn
 from plugins.webdnn.networks import Network, classifier
@@ -75,6 +78,39 @@ def test_other_networks_agree_with_numpy(tmp_path, case):
     network.check(Model(network.convert(tmp_path, "webgl"), runtime=trusting(OPENGL)), flat=True)
 
 
+def sliced(x):
+    return nn.Tensor(x.variable[:, 1:, 2:, :], x.array[:, 1:, 2:, :], x.axes)
+
+
+LAST_STEPS = {
+    "pooling": lambda net, x: nn.max_pool(x, 2, 1, padding=1),
+    "smaller": lambda net, x: nn.average_pool(x, 7, 1),
+    "activation": lambda net, x: nn.relu(x),
+    "bias": lambda net, x: nn.add(x, net.weight("C", 3)),
+    "convolution": lambda net, x: nn.convolution(x, net.weight("NhwC", 3, 2, 2, 3)),
+    "concat": lambda net, x: nn.concat("C", x, net.input("NHWC", *x.array.shape[:3], 1)),
+    "reshape": lambda net, x: nn.flatten(x),
+    "slice": lambda net, x: sliced(x),
+}
+
+
+@pytest.mark.parametrize("last", LAST_STEPS)
+def test_an_output_in_anothers_texture_has_its_own_length(tmp_path, last):
+    def growing(net):
+        x = net.input("NHWC", 1, 40, 40, 3)
+        for _ in range(4):
+            x = nn.max_pool(x, 2, 1, padding=1)
+        return LAST_STEPS[last](net, x)
+
+    network = Network(growing)
+    path = network.convert(tmp_path, "webgl") / "graph_webgl_4096.json"
+    descriptor = json.loads(path.read_text())
+    layout, (output,) = descriptor["memory_layout"], descriptor["outputs"]
+    stated = layout["static"]["allocations"][layout["mapping"][output]]["size"]
+    assert stated != network.outputs[0].array.size
+    network.check(Model(path, runtime=trusting(OPENGL)), flat=True)
+
+
 def test_a_descriptor_for_larger_textures_can_be_named(converted):
     model = Model(converted("webgl") / "graph_webgl_16384.json", runtime=trusting(OPENGL))
     Network(classifier).check(model, flat=True)
@@ -116,8 +152,9 @@ def test_a_package_or_an_onnx_file_needs_the_permission_too(converted, tmp_path,
     package = trusting(OPENGL).convert(converted("webgl"), tmp_path / "package")
     wary = OPENGL.create_runtime({"runtime.fallback": fallback})
     for model in (package, shader_model(COPY)):
-        with pytest.raises(TenonError, match=PERMISSION):
+        with pytest.raises(TenonError, match=PERMISSION) as refusal:
             Model(model, runtime=wary)
+        assert "choose" not in str(refusal.value)
     Network(classifier).check(Model(package, runtime=trusting(OPENGL)), flat=True)
 
 
@@ -126,9 +163,28 @@ def test_the_permission_is_the_runtimes(converted):
         Model(converted("webgl"), ALLOWED, OPENGL.runtime())
 
 
-def test_other_backends_refuse_shaders_at_load(converted):
-    with pytest.raises(TenonError, match="webdnn::Shader"):
-        Model(converted("webgl"), runtime=Runtime(ALLOWED | {"runtime.backends": "cpu"}))
+@pytest.mark.parametrize("fallback", [False, True])
+def test_other_backends_refuse_shaders_in_one_line_that_names_opengl(converted, fallback):
+    runtime = Runtime(ALLOWED | {"runtime.backends": "cpu", "runtime.fallback": fallback})
+    with pytest.raises(TenonError, match=r"decline \d\d nodes") as refusal:
+        Model(converted("webgl"), runtime=runtime)
+    _, line = str(refusal.value).splitlines()
+    assert re.search(r"\(webdnn::Shader\) and \d+ more like it: .*Only the opengl backend", line)
+
+
+def test_the_command_runs_shaders_on_a_picture(tenon, tmp_path):
+    OPENGL.runtime()  # which skips if there is none
+    network = Network(lambda net: nn.relu(net.input("NHWC", 1, 32, 36, 3)))
+    folder = network.convert(tmp_path / "model", "webgl")
+    pixels = np.random.default_rng(0).integers(0, 256, (32, 36, 3), np.uint8)
+    Image.fromarray(pixels).save(tmp_path / "x.png")
+    options = (
+        "--backend opengl --set webdnn.allow_shaders=true --size 36x32 --layout hwc --bias -.5"
+    )
+    actual = first_output(
+        tenon, folder, tmp_path / "x.png", *options.split(), *OPENGL.command_options()
+    )
+    np.testing.assert_allclose(actual, np.maximum(pixels.ravel() / 255 - 0.5, 0), atol=1e-6)
 
 
 @pytest.mark.parametrize(
