@@ -40,8 +40,8 @@ enum {
   TENON_OPTION_PATH = 4 /* delivered absolute, or empty */
 };
 
-/* A key of the configuration section that has the name of its backend, format or source. The last
- * two may name another section, as in "cache.dir", and their keys may differ from load to load. */
+/* A key of the configuration section that has the name of its backend, format or source. It may
+ * name another, as in "cache.dir". A format's or a source's keys may differ from load to load. */
 typedef struct tenon_option {
   uint32_t size;
   tenon_option_type type;
@@ -302,7 +302,7 @@ typedef struct tenon_operator {
    * constants, but at load a size may still be a negative id. */
   tenon_error*(TENON_CALL* infer_shapes)(const tenon_node* node, tenon_inference* inference);
   /* Fills host tensors; an input that is left out has type TENON_UNDEFINED. Equal inputs must give
-   * equal outputs. It is not called when every output is empty. */
+   * equal outputs. Not called when every output is empty. NULL if only backends can run it. */
   tenon_error*(TENON_CALL* run)(const tenon_node* node, const tenon_tensor* inputs,
                                 const tenon_tensor* outputs);
 } tenon_operator;
