@@ -8,6 +8,11 @@ BACKENDS = ["reference", "cpu"]
 FIXED_SEED = ["--set", "runtime.seed=1"]
 
 
+def kit_filters(prefix, initials):
+    """Options that select the kit's cases whose names go on from `prefix` with one of these."""
+    return [word for initial in initials for word in ("--filter", prefix + initial)]
+
+
 def check_all(tenon, backend, tolerances):
     """`tolerances` maps each folder to (rtol, atol). Returns each failed folder's message."""
     groups = defaultdict(list)

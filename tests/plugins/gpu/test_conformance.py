@@ -4,10 +4,11 @@ import itertools
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from string import ascii_lowercase
 
 import pytest
 
-from conformance.checking import check_all
+from conformance.checking import check_all, kit_filters
 from conformance.test_edge_cases import edge_case_tolerances
 from conformance.test_onnx_backend_tests import DATA, EXPECTED_FAILURES, surprise, tolerance_of
 from plugins.gpu.backends import VULKAN
@@ -67,10 +68,10 @@ def test_the_edge_cases_pass(command, gpu, shared_dir):
 
 
 def test_the_conformance_kit_passes(command, gpu, tmp_path):
-    def conform(part):
-        return command("conform", gpu.library, "--filter", f"{gpu.name}/{part}", "--markdown")
+    def conform(initials):
+        return command("conform", gpu.library, *kit_filters(f"{gpu.name}/", initials), "--markdown")
 
-    operators, others = side_by_side(conform, ["o", "[!o]"])
+    operators, others = side_by_side(conform, ["o", ascii_lowercase.replace("o", "")])
     assert (operators.returncode, others.returncode) == (0, 0), operators.stderr + others.stderr
     if gpu is VULKAN:
         check_support_table(operators.stdout, tmp_path / SUPPORT_PAGE.name)

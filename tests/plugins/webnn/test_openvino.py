@@ -6,11 +6,12 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from string import ascii_lowercase, ascii_uppercase
 
 import numpy as np
 import pytest
 
-from conformance.checking import check_all
+from conformance.checking import check_all, kit_filters
 from conformance.test_edge_cases import edge_case_tolerances
 from conformance.test_onnx_backend_tests import DATA, EXPECTED_FAILURES, tolerance_of
 from models.test_full import model_folder
@@ -26,8 +27,9 @@ pytestmark = needs_openvino
 UNAVAILABLE = 4
 DECLINED = "the chosen backends decline"
 HALVES_OF_THE_KIT = [
-    ["--filter", "webnn/operators/[A-R]"],
-    ["--filter", "webnn/operators/[!A-R]", "--filter", "webnn/[!o]"],
+    kit_filters("webnn/operators/", ascii_uppercase[:18]),
+    kit_filters("webnn/operators/", ascii_uppercase[18:] + ascii_lowercase)
+    + kit_filters("webnn/", ascii_lowercase.replace("o", "")),
 ]
 
 CONVOLUTIONAL = text_model(
