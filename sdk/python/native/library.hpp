@@ -3,7 +3,9 @@
 
 #include <nanobind/nanobind.h>
 
+#include <chrono>
 #include <string_view>
+#include <thread>
 
 #include "tenon/tenon.hpp"
 
@@ -19,12 +21,34 @@ nb::str text_of(std::string_view bytes);
 void queue_message(tenon_log_level level, std::string_view message);
 void deliver_messages();
 
+/// At exit, Python unwinds a daemon thread that asks for the GIL, which from a destructor would
+/// abort the process. Such a thread waits for the end here instead.
+class ReleasedGil {
+ public:
+  ReleasedGil() = default;
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+
+  ~ReleasedGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      while (true) {
+        std::this_thread::sleep_for(std::chrono::hours(1));
+      }
+    }
+  }
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
 template <class Function>
 auto without_gil(const Function& function) {
   struct Delivery {
     ~Delivery() { deliver_messages(); }
   } const delivery;
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   return function();
 }
 
