@@ -326,14 +326,29 @@ bool Session::overlaps_a_view(const Tensor& target) const {
   });
 }
 
+/// Rewrites can make two outputs one value. Its memory goes to one with a target, or to the first.
+bool Session::repeats_another_output(size_t index) const {
+  const Plan& plan = model_->plan();
+  const auto home_of = [&plan](size_t at) { return plan.home(*plan.graph->outputs()[at].value); };
+  const size_t home = home_of(index);
+  for (size_t other = 0; other < outputs_.size() && !outputs_[index].target; ++other) {
+    if ((other < index || outputs_[other].target) && home_of(other) == home && is_selected(other)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 void Session::collect(size_t index) {
   const Plan& plan = model_->plan();
   const Datum& result = frame_.output(index);
   OutputPort& port = outputs_[index];
   port.datum = result;
   port.is_set = true;
+  const bool repeats = repeats_another_output(index);
   // What no step made for itself may be the caller's own input, or one of the model's constants.
-  if (plan.registers[plan.home(*plan.graph->outputs()[index].value)].slot != kNowhere) {
+  if (plan.registers[plan.home(*plan.graph->outputs()[index].value)].slot != kNowhere &&
+      !repeats) {
     return;
   }
   const auto overwrites_it = [&result](const OutputPort& other) {
@@ -342,7 +357,8 @@ void Session::collect(size_t index) {
   const Tensor& shared = result.tensor;
   Backend* device = shared.device();
   if (result.kind == Kind::kTensor &&
-      (device == nullptr || std::any_of(outputs_.begin(), outputs_.end(), overwrites_it))) {
+      (device == nullptr || repeats ||
+       std::any_of(outputs_.begin(), outputs_.end(), overwrites_it))) {
     Slot& slot = device == nullptr ? port.host_slot : port.device_slot;
     if (slot.buffers.front() && slot.buffers.front()->device != device) {
       slot = {};

@@ -72,6 +72,7 @@ class Session {
   void compute();
   void offer_targets();
   bool overlaps_a_view(const Tensor& target) const;
+  bool repeats_another_output(size_t index) const;
   void collect(size_t index);
   void deliver(size_t index);
   void fetch(OutputPort& port);
