@@ -2,8 +2,10 @@
 
 import multiprocessing
 import pickle
+import queue
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 
 import numpy as np
 import onnx
@@ -57,6 +59,43 @@ def test_describes_the_model(ort):
 
 
 @either_engine
+def test_a_size_that_follows_from_unnamed_ones_has_no_name(ort):
+    session = open_session(
+        "g (float[n, ?] x) => (float[?, ?] y) { y = Concat<axis = 1>(x, x) }", ort
+    )
+    assert session.get_outputs()[0].shape == ["n", None]
+
+
+@either_engine
+def test_takes_the_calls_that_only_tune_onnx_runtime(ort):
+    ort.set_default_logger_verbosity(0)
+    assert set(ort.get_available_providers()) <= set(ort.get_all_providers())
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = -1
+    options.execution_order = ort.ExecutionOrder.PRIORITY_BASED
+    options.use_per_session_threads = True
+    session = open_session(TWO, ort, options)
+    session.disable_fallback()
+    session.enable_fallback()
+    assert session.get_provider_options() == {CPU[0]: {}}
+    run_options = ort.RunOptions()
+    run_options.add_run_config_entry("key", "value")
+    assert run_options.get_run_config_entry("key") == "value"
+    assert_array_equal(session.run(["neg"], {"x": X}, run_options)[0], -X)
+    assert session.end_profiling() == ""
+
+
+def test_an_asynchronous_run_reports_to_its_callback():
+    session = open_session(TWO)
+    reports = queue.Queue()
+    session.run_async(["size"], {"x": X}, lambda *report: reports.put(report), "mine")
+    (size,), user_data, error = reports.get(timeout=60)
+    assert (size.tolist(), user_data, error) == ([2, 3], "mine", "")
+    session.run_async(None, {}, lambda *report: reports.put(report), None)
+    assert reports.get(timeout=60) == ([], None, "input 'x' is missing")
+
+
+@either_engine
 def test_runs_the_chosen_outputs(ort):
     session = open_session(TWO, ort)
     for everything in (None, []):
@@ -98,6 +137,27 @@ def test_binds_values_and_addresses(ort):
     assert_array_equal(session.run_with_ort_values(["neg"], {"x": result})[0].numpy(), -X - 1)
 
 
+@either_engine
+def test_a_binding_gives_the_outputs_that_are_bound_now(ort):
+    session = open_session(TWO, ort)
+    binding = session.io_binding()
+    binding.bind_cpu_input("x", X)
+    for fill in (1, 2):
+        value = ort.OrtValue.ortvalue_from_numpy(np.full_like(X, fill))
+        assert (value.tensor_size_in_bytes(), value.is_sparse_tensor()) == (X.nbytes, False)
+        binding.bind_ortvalue_output("neg", value)
+        assert [output.data_ptr() for output in binding.get_outputs()] == [value.data_ptr()]
+        session.run_with_iobinding(binding)
+        assert_array_equal(binding.copy_outputs_to_cpu(), [-X])
+
+
+def test_an_output_with_no_buffer_needs_a_run():
+    binding = open_session(TWO).io_binding()
+    binding.bind_output("neg")
+    with pytest.raises(tenon.InvalidArgumentError, match="'neg' has not been computed"):
+        binding.get_outputs()
+
+
 def test_binds_values_on_a_device():
     runtime = tenon.Runtime()
     if "vulkan" not in runtime.backends() or runtime.why_unavailable("vulkan"):
@@ -129,8 +189,8 @@ def test_cuda_means_the_best_gpu(monkeypatch, order, message):
 def test_options_reach_the_configuration():
     with pytest.raises(tenon.InvalidArgumentError, match=r"cpu\.isa"):
         open_session(TWO, providers=[("cpu", {"isa": "imagined"})])
-    with pytest.raises(tenon.InvalidArgumentError, match=r"cpu\.threads"):
-        open_session(TWO, options=with_threads(-2))
+    session = open_session(TWO, options=with_threads(3))
+    assert session.get_provider_options() == {CPU[0]: {"threads": "3"}}
     with pytest.warns(UserWarning, match="leaves it out"):
         assert open_session(TWO, providers=["ImaginedExecutionProvider"]).get_providers() == CPU
     options = with_threads(1)
@@ -139,6 +199,18 @@ def test_options_reach_the_configuration():
     copy = pickle.loads(pickle.dumps(open_session(TWO, options=options)))
     assert copy.get_inputs()[0].shape == [2, None]
     assert copy.get_session_options() == options
+
+
+class LabelledSession(tenon.InferenceSession):
+    def __init__(self, label):
+        super().__init__(parse_model(TWO).SerializeToString(), providers=CPU)
+        self.label = label
+
+
+def test_a_copy_keeps_a_subclass_and_its_attributes():
+    twin = deepcopy(LabelledSession("negator"))  # by pickle's protocol
+    assert (type(twin), twin.label) == (LabelledSession, "negator")
+    assert_array_equal(twin.run(["neg"], {"x": X})[0], -X)
 
 
 def test_terminate_ends_a_run_that_has_released_the_gil():

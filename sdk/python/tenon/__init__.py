@@ -11,13 +11,21 @@ from tenon._model import Model, Placement, Port, Timing
 from tenon._ort_binding import IOBinding, OrtValue
 from tenon._ort_options import (
     ExecutionMode,
+    ExecutionOrder,
     GraphOptimizationLevel,
     RunOptions,
     SessionOptions,
     disable_telemetry_events,
+    enable_telemetry_events,
     set_default_logger_severity,
+    set_default_logger_verbosity,
 )
-from tenon._ort_providers import get_available_providers, get_device
+from tenon._ort_providers import (
+    get_all_providers,
+    get_available_providers,
+    get_device,
+    preload_dlls,
+)
 from tenon._ort_session import InferenceSession, ModelMetadata, NodeArg
 from tenon._reports import (
     CancelledError,
@@ -38,6 +46,7 @@ __all__ = [
     "DeviceError",
     "Error",
     "ExecutionMode",
+    "ExecutionOrder",
     "GraphOptimizationLevel",
     "IOBinding",
     "InferenceSession",
@@ -57,8 +66,12 @@ __all__ = [
     "UnavailableError",
     "UnsupportedError",
     "disable_telemetry_events",
+    "enable_telemetry_events",
+    "get_all_providers",
     "get_available_providers",
     "get_device",
     "load",
+    "preload_dlls",
     "set_default_logger_severity",
+    "set_default_logger_verbosity",
 ]

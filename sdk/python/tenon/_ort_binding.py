@@ -73,6 +73,16 @@ class OrtValue:
     def is_tensor(self) -> bool:
         return True
 
+    def is_sparse_tensor(self) -> bool:
+        return False
+
+    def is_tensor_sequence(self) -> bool:
+        return False
+
+    def tensor_size_in_bytes(self) -> int:
+        bits = math.prod(self.shape()) * _dtypes.ELEMENT_TYPES[self.element_type()].bits
+        return (bits + 7) // 8
+
     def has_value(self) -> bool:
         return True
 
@@ -90,7 +100,7 @@ class IOBinding:
         self._inputs: dict[str, Any] = {}
         #: For each output, the tensor to fill; or else the device type to leave it on.
         self._outputs: dict[str, Tensor | str] = {}
-        self._results: list[OrtValue] = []
+        self._results: dict[str, OrtValue] = {}
 
     def bind_cpu_input(self, name: str, arr_on_cpu: Array) -> None:
         self._inputs[name] = arr_on_cpu
@@ -111,7 +121,7 @@ class IOBinding:
         self._inputs[name] = _tensor_at(buffer_ptr, device_type, element_type, shape)
 
     def bind_ortvalue_output(self, name: str, ortvalue: OrtValue) -> None:
-        self._outputs[name] = ortvalue._tenon_tensor
+        self._bind_output(name, ortvalue._tenon_tensor)
 
     def bind_output(
         self,
@@ -124,31 +134,43 @@ class IOBinding:
     ) -> None:
         """Without a buffer, any device type but "cpu" leaves the output where it is computed."""
         if buffer_ptr is None:
-            self._outputs[name] = device_type
+            self._bind_output(name, device_type)
         elif element_type is None or shape is None:
             raise InvalidArgumentError("a buffer needs its 'element_type' and 'shape'")
         else:
-            self._outputs[name] = _tensor_at(buffer_ptr, device_type, element_type, shape)
+            self._bind_output(name, _tensor_at(buffer_ptr, device_type, element_type, shape))
 
     def get_outputs(self) -> list[OrtValue]:
-        """Those of the last run, in the order in which they were bound."""
-        return list(self._results)
+        """In the order in which they were bound. One that has no buffer needs a run first."""
+        return [self._output(name) for name in self._outputs]
 
     def copy_outputs_to_cpu(self) -> list[Array]:
-        return [result.numpy().copy() for result in self._results]
+        return [result.numpy().copy() for result in self.get_outputs()]
 
     def clear_binding_inputs(self) -> None:
         self._inputs.clear()
 
     def clear_binding_outputs(self) -> None:
         self._outputs.clear()
-        self._results = []
+        self._results.clear()
 
     def synchronize_inputs(self) -> None:
         """A device takes writes and runs in order, so there is nothing to wait for."""
 
     def synchronize_outputs(self) -> None:
         """A run is complete when it returns."""
+
+    def _bind_output(self, name: str, target: Tensor | str) -> None:
+        self._outputs[name] = target
+        self._results.pop(name, None)
+
+    def _output(self, name: str) -> OrtValue:
+        target = self._outputs[name]
+        if isinstance(target, Tensor):
+            return OrtValue(target)
+        if name not in self._results:
+            raise InvalidArgumentError(f"output '{name}' has not been computed")
+        return self._results[name]
 
 
 def to_ort_value(name: str, result: object) -> OrtValue:

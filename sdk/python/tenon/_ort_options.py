@@ -30,6 +30,12 @@ class ExecutionMode(enum.IntEnum):
     ORT_PARALLEL = 1
 
 
+class ExecutionOrder(enum.IntEnum):
+    DEFAULT = 0
+    PRIORITY_BASED = 1
+    MEMORY_EFFICIENT = 2
+
+
 @dataclass(slots=True, kw_only=True)
 class SessionOptions:
     intra_op_num_threads: int = 0
@@ -44,12 +50,14 @@ class SessionOptions:
     enable_mem_pattern: bool = True
     enable_mem_reuse: bool = True
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
+    execution_order: ExecutionOrder = ExecutionOrder.DEFAULT
     inter_op_num_threads: int = 0
     log_severity_level: int = -1
     log_verbosity_level: int = 0
     logid: str = ""
     profile_file_prefix: str = ""
     use_deterministic_compute: bool = False
+    use_per_session_threads: bool = True
 
     _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
 
@@ -67,7 +75,7 @@ class SessionOptions:
 
     def _config(self) -> dict[str, str]:
         config = {}
-        if self.intra_op_num_threads != 0:
+        if self.intra_op_num_threads > 0:  # programs also write -1 for the default
             config["cpu.threads"] = str(self.intra_op_num_threads)
         if self.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL:
             config["model.rewrites"] = "false"
@@ -82,6 +90,8 @@ class RunOptions:
         self.log_severity_level = -1
         self.log_verbosity_level = 0
         self.logid = ""
+        self.only_execute_path_to_fetches = False
+        self._entries: dict[str, str] = {}
         self._terminate = False
         self._running: set[_native.Session] = set()
         self._lock = threading.RLock()  # a signal handler may set `terminate`
@@ -97,7 +107,13 @@ class RunOptions:
         self._cancel_runs()
 
     def add_run_config_entry(self, key: str, value: str) -> None:
-        """Has no effect."""
+        """Has no effect on a run."""
+        self._entries[key] = value
+
+    def get_run_config_entry(self, key: str) -> str:
+        if key not in self._entries:
+            raise InvalidArgumentError(f"the run options have no entry '{key}'")
+        return self._entries[key]
 
     def _cancel_runs(self) -> None:
         with self._lock:
@@ -128,6 +144,14 @@ def set_default_logger_severity(severity: int) -> None:
     if severity not in range(len(LOG_LEVELS)):
         raise InvalidArgumentError(f"a severity is from 0 to 4, not {severity}")
     logger.setLevel(LOG_LEVELS[severity])
+
+
+def set_default_logger_verbosity(verbosity: int) -> None:
+    """Has no effect: Tenon has one level of verbose messages."""
+
+
+def enable_telemetry_events() -> None:
+    """Tenon has no telemetry."""
 
 
 def disable_telemetry_events() -> None:

@@ -21,6 +21,15 @@ def get_available_providers() -> list[str]:
     return provider_names(shared_runtime().default_order())
 
 
+def get_all_providers() -> list[str]:
+    """Every backend that was found, available or not."""
+    return provider_names(shared_runtime().backends())
+
+
+def preload_dlls(*libraries: object, **named: object) -> None:
+    """Has no effect: each backend opens its own driver."""
+
+
 def get_device() -> str:
     return "GPU" if best_gpu(shared_runtime()) else "CPU"
 

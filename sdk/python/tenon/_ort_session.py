@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import copy
+import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from tenon import _dtypes, _native
-from tenon._model import Inputs, Model, Port, Reduction
+from tenon._model import Inputs, Model, Port
 from tenon._ort_binding import IOBinding, OrtValue, to_ort_value
 from tenon._ort_options import RunOptions, SessionOptions
 from tenon._ort_providers import (
@@ -87,6 +88,25 @@ class InferenceSession:
             run_options, lambda model, session: model._run_in(session, input_feed, output_names)
         )
 
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Inputs,
+        callback: Callable[[list[Any], Any, str], object],
+        user_data: Any,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        """Runs in a new thread, which calls `callback(results, user_data, error_message)`."""
+
+        def run_and_report(inputs: Inputs) -> None:
+            try:
+                results, message = self.run(output_names, inputs, run_options), ""
+            except Exception as error:  # nobody else is there to catch it
+                results, message = [], str(error) or repr(error)
+            callback(results, user_data, message)
+
+        threading.Thread(target=run_and_report, args=[dict(input_feed)]).start()
+
     def run_with_ort_values(
         self,
         output_names: Sequence[str] | None,
@@ -108,7 +128,7 @@ class InferenceSession:
         # A tensor on another runtime's device is filled through the host.
         targets = {name: target for name, target in outputs.items() if isinstance(target, Tensor)}
         direct = {n: t for n, t in targets.items() if t._runtime in (None, self._model._runtime)}
-        iobinding._results = []
+        iobinding._results = {}
         results = self._run_tensors(iobinding._inputs, list(outputs), direct, run_options)
         for name, result in results.items():
             if name in targets and name not in direct:
@@ -116,7 +136,7 @@ class InferenceSession:
                 results[name] = targets[name]
             elif outputs[name] == "cpu" and isinstance(result, Tensor) and result.backend:
                 results[name] = Tensor(result.numpy())
-        iobinding._results = [to_ort_value(name, result) for name, result in results.items()]
+        iobinding._results = {name: to_ort_value(name, result) for name, result in results.items()}
 
     def get_inputs(self) -> list[NodeArg]:
         return [_node_arg(port, self._unnamed_sizes) for port in self._inputs]
@@ -144,6 +164,15 @@ class InferenceSession:
     def get_providers(self) -> list[str]:
         return provider_names(self._backends)
 
+    def get_provider_options(self) -> dict[str, dict[str, str]]:
+        """For each provider in use, those of its options that this session has set."""
+        options: dict[str, dict[str, str]] = {name: {} for name in self.get_providers()}
+        for key, value in self._config.items():
+            backend, _, option = key.partition(".")
+            if backend in self._backends:
+                options[provider_names([backend])[0]][option] = value
+        return options
+
     def set_providers(
         self,
         providers: Providers | None = None,
@@ -155,8 +184,23 @@ class InferenceSession:
     def get_session_options(self) -> SessionOptions:
         return copy.deepcopy(self._options)
 
-    def __reduce__(self) -> Reduction:
-        return InferenceSession, (self._source, self._options, self._providers)
+    def disable_fallback(self) -> None:
+        """Has no effect: Tenon never repeats a failed run with other providers."""
+
+    def enable_fallback(self) -> None:
+        """Has no effect either."""
+
+    def end_profiling(self) -> str:
+        """The name of the profile's file, which is empty, since Tenon writes none."""
+        return ""
+
+    # Unlike __reduce__, these keep a subclass and its attributes, and let it override them.
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_model"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._load(self._providers, None)
 
     def _load(self, providers: Providers | None, options: Sequence[ProviderOptions] | None) -> None:
         config = self._options._config()
@@ -174,7 +218,7 @@ class InferenceSession:
         self._providers = requested
         self._inputs = model.inputs
         self._outputs = model.outputs
-        self._unnamed_sizes = {"", "?"} | {
+        self._unnamed_sizes = {
             f"{port.name}:{axis}" for port in model.inputs for axis in range(len(port.shape or ()))
         }
 
@@ -215,4 +259,11 @@ def _node_arg(port: Port, unnamed_sizes: set[str]) -> NodeArg:
     kind = f"tensor({_dtypes.ELEMENT_TYPES[_dtypes.NUMBERS[port.dtype]].onnx_name})"
     kind = f"seq({kind})" if port.is_sequence else kind
     kind = f"optional({kind})" if port.is_optional else kind
-    return NodeArg(port.name, kind, [None if s in unnamed_sizes else s for s in port.shape or ()])
+    return NodeArg(port.name, kind, [_shown(size, unnamed_sizes) for size in port.shape or ()])
+
+
+def _shown(size: int | str, unnamed_sizes: set[str]) -> int | str | None:
+    """The names that Tenon makes up are not the file's, alone or in an expression."""
+    if isinstance(size, int):
+        return size
+    return None if size in ("", "?") or any(name in size for name in unnamed_sizes) else size

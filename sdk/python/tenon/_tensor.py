@@ -66,6 +66,8 @@ class Tensor:
     def __dlpack__(self, **options: Any) -> Any:
         if self.backend is not None:
             raise BufferError(f"a tensor on {self.backend} cannot be shared; call numpy()")
+        if options.pop("copy", None):
+            return Tensor(self.numpy().copy()).__dlpack__(**options)
         return self._value.dlpack().__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
