@@ -52,8 +52,9 @@ classify from-wheel
 echo "== it needs only the system's base libraries"
 packages=$(echo "$work"/from-wheel/lib/python*/site-packages)
 base='linux-vdso|ld-linux|lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+|z)\.so'
-if ldd "$packages"/tenon/{*.so,bin/tenon,lib/*.so,lib/tenon/*} | grep -vE "$base|$packages" ||
-  find "$packages" -iname '*openvino*' | grep .; then
+# Not in the condition, where a failure of ldd would count as a pass.
+needs=$(ldd "$packages"/tenon/{*.so,bin/tenon,lib/*.so,lib/tenon/*})
+if grep -vE "$base|$packages" <<<"$needs" || find "$packages" -iname '*openvino*' | grep .; then
   exit 1
 fi
 
