@@ -58,6 +58,18 @@ def test_outputs_belong_to_the_caller():
             assert_array_equal(array, wanted)
 
 
+@pytest.mark.parametrize("second", ["Identity(y)", "Neg(x)"])
+def test_equal_outputs_share_no_memory(second):
+    model = load(f"g (float[4] x) => (float[4] y, float[4] z) {{ y = Neg(x) z = {second} }}")
+    assert not np.shares_memory(*model.run({"x": X}).values())
+    for bound, other in ("yz", "zy"):
+        target = np.zeros_like(X)
+        outputs = model.run_tensors({"x": X}, into={bound: tenon.Tensor(target)})
+        assert_array_equal(target, -X)
+        target[:] = 99
+        assert_array_equal(outputs[other].numpy(), -X)
+
+
 @pytest.mark.parametrize(
     "name",
     TYPES,
@@ -193,3 +205,18 @@ def test_an_entry_point_adds_a_plugin(python, build_dir, tmp_path):
     (record / "METADATA").write_text("Name: extra\nVersion: 1\n")
     (record / "entry_points.txt").write_text("[tenon.plugins]\ngood = extra\nbad = absent.part\n")
     assert "tenon_copy.so" in python("-m", "tenon", "plugins", path=[tmp_path])
+
+
+def test_the_process_may_end_while_a_daemon_thread_runs_a_model(python, tmp_path):
+    (tmp_path / "add.onnx").write_bytes(parse_model(ADD).SerializeToString())
+    script = """
+import threading, numpy, tenon
+model, x, started = tenon.load("add.onnx"), numpy.ones(100_000, "f"), threading.Event()
+def serve():
+    while True:
+        model.run({"x": x, "y": x})
+        started.set()
+threading.Thread(target=serve, daemon=True).start()
+print(started.wait())
+"""
+    assert python("-c", script) == "True\n"
