@@ -94,7 +94,8 @@ void Size::add_term(const Factors& factors, int64_t coefficient) {
   if (!fits(coefficient) || !fits(term->second + coefficient)) {
     reject_overflow();
   }
-  if ((term->second += coefficient) == 0) {
+  term->second += coefficient;
+  if (term->second == 0) {
     terms_.erase(term);
   }
   require_simple(terms_.size() <= kMostTerms && factors.size() <= kMostFactors);
