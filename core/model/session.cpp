@@ -347,8 +347,7 @@ void Session::collect(size_t index) {
   port.is_set = true;
   const bool repeats = repeats_another_output(index);
   // What no step made for itself may be the caller's own input, or one of the model's constants.
-  if (plan.registers[plan.home(*plan.graph->outputs()[index].value)].slot != kNowhere &&
-      !repeats) {
+  if (plan.registers[plan.home(*plan.graph->outputs()[index].value)].slot != kNowhere && !repeats) {
     return;
   }
   const auto overwrites_it = [&result](const OutputPort& other) {
