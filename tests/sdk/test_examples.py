@@ -70,7 +70,8 @@ def test_a_backend_passes_the_kit(installed, examples, backend):
 
 def test_the_manual_lists_the_primitives_that_the_example_implements():
     source = (ROOT / "sdk/examples/backend_primitives/backend.cpp").read_text()
-    manual = (ROOT / "docs/primitives.md").read_text()
+    manual = (ROOT / "docs/writing-plugins.md").read_text()
+    manual = manual.partition("### The primitive operators")[2].partition("\n#")[0]
     table = "".join(line for line in manual.splitlines() if line.startswith("|"))
     listed = set(re.findall(r"`(\w+)`", table))
     assert listed == set(re.findall(r'add\("(\w+)"', source))

@@ -106,7 +106,7 @@ def test_the_printed_commands_and_the_tutorial_give_a_passing_kernel(installed, 
     project = tmp_path / "it's mine"
     _, *commands = installed.tenon("new-plugin", "backend", "mine", project).stdout.splitlines()
     manual = (installed.prefix / "share/doc/tenon/writing-plugins.md").read_text()
-    kernel, registration = re.findall(r"```cpp\n(.*?)```", manual, re.DOTALL)
+    kernel, registration = re.findall(r"```cpp\n(.*?)```", manual, re.DOTALL)[:2]
     source = project / "backend.cpp"
     text = source.read_text().replace("struct MyBackend", kernel + "struct MyBackend")
     source.write_text(text.replace('add("Relu"', registration + 'add("Relu"'))

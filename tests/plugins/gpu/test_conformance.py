@@ -17,7 +17,7 @@ LEAST_STRICT_SHARE = 0.75
 DECLINED = "the chosen backends decline"
 # A software driver spends its time compiling kernels, and does that on one core.
 PROCESSES = min(os.cpu_count(), 2)
-SUPPORT_PAGE = Path(__file__).parents[3] / "docs" / "gpu-operators.md"
+SUPPORT_PAGE = Path(__file__).parents[3] / "docs" / "operators.md"
 TABLE_HEADING = "## Operators on `vulkan`"
 
 
