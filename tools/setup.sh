@@ -65,6 +65,7 @@ set_up() {
         install_packages mesa-vulkan-drivers vulkan-validationlayers libegl-mesa0 libgl1-mesa-dri \
           libglx-mesa0 openssl xvfb dpkg-dev file
         install_packages clang-16 libboost-context1.81-dev # to run Metal's kernels on the CPU
+        install_packages libclang-rt-16-dev llvm-16 # the sanitizers, libFuzzer and the symbolizer
         install_requirements venv-test requirements-test.txt
         install_requirements venv-test requirements-openvino.txt --no-deps
         ;;
