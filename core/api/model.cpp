@@ -102,3 +102,17 @@ tenon_error* tenon_model_describe(const tenon_model* model, const char** json) {
     *not_null(json, "json") = model->description.c_str();
   });
 }
+
+size_t tenon_model_metadata_count(const tenon_model* model) {
+  return model != nullptr ? model->model->metadata().size() : 0;
+}
+
+const char* tenon_model_metadata_key(const tenon_model* model, size_t index) {
+  return index < tenon_model_metadata_count(model) ? model->model->metadata()[index].first.c_str()
+                                                   : nullptr;
+}
+
+const char* tenon_model_metadata_value(const tenon_model* model, size_t index) {
+  return index < tenon_model_metadata_count(model) ? model->model->metadata()[index].second.c_str()
+                                                   : nullptr;
+}

@@ -59,3 +59,7 @@ tenon_error* TENON_CALL tenon_runtime_describe(tenon_runtime* runtime, const cha
     *not_null(json, "json") = runtime->description->c_str();
   });
 }
+
+tenon_error* TENON_CALL tenon_runtime_trim(tenon_runtime* runtime) {
+  return guarded([&] { not_null(runtime, "runtime")->runtime->trim(); });
+}

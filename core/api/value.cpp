@@ -157,6 +157,20 @@ tenon_kind tenon_value_kind(const tenon_value* value) {
   return static_cast<tenon_kind>(value != nullptr ? value->datum.kind : Kind::kNone);
 }
 
+tenon_error* tenon_value_describe(const tenon_value* value, tenon_tensor* tensor) {
+  return guarded([&] {
+    if (not_null(value, "value")->datum.kind != tenon::Kind::kTensor) {
+      tenon::fail(TENON_ERROR_INVALID_ARGUMENT, "the value is no tensor");
+    }
+    *not_null(tensor, "tensor") = value->datum.tensor.view().raw();
+  });
+}
+
+const char* tenon_value_backend(const tenon_value* value) {
+  const tenon::Backend* device = value != nullptr ? value->datum.tensor.device() : nullptr;
+  return device != nullptr ? device->table().name : nullptr;
+}
+
 tenon_error* tenon_value_view(tenon_value* value, tenon_tensor* view) {
   return guarded([&] {
     const tenon::Tensor& tensor = tenon::tensor_of(value);

@@ -20,6 +20,8 @@ struct StoredBytes {
   std::span<const std::byte> bytes;
   /// Gives their pages back to the system; they can still be read again.
   std::function<void()> release_pages;
+  /// Whether the constant is a matrix, and the bytes are those of its transpose.
+  bool transposed = false;
 };
 
 class Constant {

@@ -118,7 +118,7 @@ void fold_now(const Node& node, const OperatorSet& operators, std::span<const Fa
   }
 }
 
-/// A transposed matrix is offered as the bytes of the original, under a longer encoding's name.
+/// A transposed matrix is offered as the bytes of the original.
 std::optional<StoredBytes> stored_result(const Node& node, std::span<const Fact* const> inputs) {
   if (!node.op->has(kTransposes) || inputs.front()->constant->dims().size() != 2) {
     return std::nullopt;
@@ -128,12 +128,7 @@ std::optional<StoredBytes> stored_result(const Node& node, std::span<const Fact*
   if (!stored || !swaps) {
     return std::nullopt;
   }
-  constexpr std::string_view kSuffix = " transposed";
-  if (stored->encoding.ends_with(kSuffix)) {
-    stored->encoding.resize(stored->encoding.size() - kSuffix.size());
-  } else {
-    stored->encoding += kSuffix;
-  }
+  stored->transposed = !stored->transposed;
   return stored;
 }
 

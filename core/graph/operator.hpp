@@ -185,6 +185,8 @@ struct Operator {
   Patch decompose = nullptr;
   /// Run by the core and never offered to a backend. Only such an operator sees sequences.
   std::function<void(ControlCall&)> control = nullptr;
+  /// For a plugin's operator that has none of them: the backend that runs it, if it says.
+  std::string backend = {};
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
   bool is_shape_operand(size_t input) const;

@@ -35,16 +35,19 @@ struct ProgressThrottle {
 
 }  // namespace
 
-ConfiguredSource::ConfiguredSource(Runtime& runtime, const Config& config, const std::string& name)
+ConfiguredSource::ConfiguredSource(Runtime& runtime, const Config& config, const std::string& name,
+                                   bool is_lone_file)
     : loaded_(runtime.registry().source(name)),
       values_(loaded_.second, config),
       cache_folder_(config.text("runtime.cache_dir")),
-      setup_{sizeof(tenon_source_setup), runtime.context(), values_.data(), cache_folder_.c_str()} {
-}
+      setup_{sizeof(tenon_source_setup), runtime.context(), values_.data(), cache_folder_.c_str(),
+             is_lone_file ? 1 : 0} {}
 
 Download::Download(Runtime& runtime, const Config& config, const std::string& source,
-                   const std::string& url)
-    : runtime_(runtime), progress_(config.callbacks().progress), source_(runtime, config, source) {
+                   const std::string& url, bool is_lone_file)
+    : runtime_(runtime),
+      progress_(config.callbacks().progress),
+      source_(runtime, config, source, is_lone_file) {
   check(source_.table().open(source_.setup(), url.c_str(), &handle_));
 }
 

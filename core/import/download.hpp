@@ -14,7 +14,8 @@ class Runtime;
 /// A source, loaded and with the settings of one call.
 class ConfiguredSource {
  public:
-  ConfiguredSource(Runtime& runtime, const Config& config, const std::string& name);
+  ConfiguredSource(Runtime& runtime, const Config& config, const std::string& name,
+                   bool is_lone_file = false);
 
   const tenon_url_source& table() const { return loaded_.first; }
   const tenon_source_setup* setup() const { return &setup_; }
@@ -30,7 +31,7 @@ class ConfiguredSource {
 class Download {
  public:
   Download(Runtime& runtime, const Config& config, const std::string& source,
-           const std::string& url);
+           const std::string& url, bool is_lone_file);
   ~Download() { source_.table().close(handle_); }
 
   /// The local path; nothing for an optional file that is not there. It fills in the progress.

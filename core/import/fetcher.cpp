@@ -8,7 +8,7 @@
 #include "core/platform/paths.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/runtime/runtime.hpp"
-#include "tenon/plugin/url.hpp"
+#include "sdk/support/url.hpp"
 
 namespace tenon {
 namespace {
@@ -58,9 +58,7 @@ struct Fetcher::Wanted {
 
 Fetcher::Fetcher(Runtime& runtime, const Config& config, const std::string& location,
                  Subject subject)
-    : runtime_(runtime),
-      config_(config),
-      location_(subject == Subject::kModel ? location : plugin::as_lone_file(location)) {}
+    : runtime_(runtime), config_(config), location_(location), subject_(subject) {}
 
 Fetcher::~Fetcher() = default;
 
@@ -100,11 +98,10 @@ std::string Fetcher::locate(const std::string& model, const std::string& name) c
 
 File Fetcher::open(const std::string& location, uint64_t byte_count, const char* version) {
   std::optional<File> file = read({location, false, byte_count, version});
-  require(file.has_value(), "cannot read '{}': there is no such file",
-          plugin::without_secrets(location));
+  require(file.has_value(), "cannot read '{}': there is no such file", without_secrets(location));
   require(byte_count == 0 || file->bytes.size() == byte_count,
           "'{}' has {} bytes, but should have {}: it is cut short, or belongs to another model",
-          plugin::without_secrets(location), file->bytes.size(), byte_count);
+          without_secrets(location), file->bytes.size(), byte_count);
   return std::move(*file);
 }
 
@@ -123,8 +120,7 @@ std::optional<File> Fetcher::read(const Wanted& wanted) {
       return download(wanted, address);
     }
   } catch (const Error& error) {
-    fail(error.code(), "cannot read '{}': {}", plugin::without_secrets(wanted.location),
-         error.what());
+    fail(error.code(), "cannot read '{}': {}", without_secrets(wanted.location), error.what());
   }
   if (wanted.optional && (!path_exists(address) || is_folder(address))) {
     return std::nullopt;
@@ -146,7 +142,8 @@ std::optional<File> Fetcher::download(const Wanted& wanted, const std::string& a
   const std::string source = source_for(runtime_.registry(), scheme_of(address));
   if (!downloads_.contains(source)) {
     const std::string& url = scheme_of(location_).empty() ? wanted.location : location_;
-    downloads_.emplace(source, std::make_unique<Download>(runtime_, config_, source, url));
+    downloads_.emplace(source, std::make_unique<Download>(runtime_, config_, source, url,
+                                                          subject_ == Subject::kLoneFile));
   }
   Download& download = *downloads_.at(source);
   const std::optional<std::string> path = download.fetch({

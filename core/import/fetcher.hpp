@@ -58,6 +58,7 @@ class Fetcher {
   const Config& config_;
   /// What the sources call the download.
   std::string location_;
+  Subject subject_;
   /// By the name of the source.
   std::map<std::string, std::unique_ptr<Download>> downloads_;
 };

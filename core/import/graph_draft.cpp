@@ -96,6 +96,9 @@ void add_import_calls(tenon_host& host) {
   host.graph_create_subgraph = [](tenon_graph* graph, tenon_graph** subgraph) {
     return guarded([&] { *subgraph = graph->create_subgraph(); });
   };
+  host.graph_set_metadata = [](tenon_graph* graph, const char* key, const char* value) {
+    return guarded([&] { graph->set_metadata(key, value); });
+  };
 }
 
 }  // namespace tenon
@@ -161,10 +164,6 @@ tenon_id tenon_graph::add_constant(const char* name, tenon::DType dtype, tenon::
 void tenon_graph::add_node(const tenon_node_spec& spec, tenon_id* outputs) {
   const std::string domain = tenon::text_or_empty(spec.domain);
   const std::string op_name = (domain.empty() ? "" : domain + "::") + tenon::text_or_empty(spec.op);
-  if (op_name == "tenon::Metadata" && spec.output_count == 0) {
-    add_metadata(spec);
-    return;
-  }
   // The library's own operators trust their attributes, so no file may name one.
   const tenon::Operator* op =
       op_name.starts_with("tenon::") ? nullptr : state_.runtime.find_operator(op_name);
@@ -195,15 +194,6 @@ void tenon_graph::add_node(const tenon_node_spec& spec, tenon_id* outputs) {
       node.outputs[index]->name = std::move(name);
     }
     outputs[index] = define(node.outputs[index]);
-  }
-}
-
-void tenon_graph::add_metadata(const tenon_node_spec& spec) {
-  for (const tenon_attribute* entry : std::span(spec.attributes, spec.attribute_count)) {
-    const std::string key = tenon::text_or_empty(entry->name);
-    require(entry->type == TENON_ATTRIBUTE_STRING && entry->count == 1,
-            "the metadata '{}' is not a string", key);
-    state_.metadata[key] = tenon::text_or_empty(tenon::items_of<const char*>(*entry).front());
   }
 }
 

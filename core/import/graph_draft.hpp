@@ -42,6 +42,7 @@ struct tenon_graph {
   void add_node(const tenon_node_spec& spec, tenon_id* outputs);
   void add_output(const char* name, tenon_id id);
   tenon_graph* create_subgraph() { return &subgraphs_.emplace_back(state_, this); }
+  void set_metadata(const std::string& key, const char* value) { state_.metadata[key] = value; }
 
   tenon::Graph& graph();
   /// Hands the graph over; nothing can be added after that.
@@ -52,7 +53,6 @@ struct tenon_graph {
   tenon::Value* resolve(tenon_id id);
   /// Holds the place of a capture, or of an unknown operator's output.
   tenon::Value* stand_in();
-  void add_metadata(const tenon_node_spec& spec);
   void attach_bodies(tenon::Node& node, const std::map<std::string, tenon_graph*>& bodies);
 
   tenon::ImportState& state_;

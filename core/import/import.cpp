@@ -6,7 +6,7 @@
 #include "core/import/model_file.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/runtime/runtime.hpp"
-#include "tenon/plugin/url.hpp"
+#include "sdk/support/url.hpp"
 
 namespace tenon {
 namespace {
@@ -37,7 +37,7 @@ std::unique_ptr<Graph> import_file(Runtime& runtime, Fetcher& fetcher, const Imp
   const bool is_model = request.value_kind == Kind::kNone;
   const ModelFile model = open_requested(runtime, fetcher, request);
   const std::string name =
-      model.location.empty() ? "the model in memory" : plugin::without_secrets(model.location);
+      model.location.empty() ? "the model in memory" : without_secrets(model.location);
   const std::string file_name = file_name_of(model.location);
   tenon_source source(fetcher, model.location, model.file);
   ImportState state{runtime, source};
@@ -57,6 +57,8 @@ std::unique_ptr<Graph> import_file(Runtime& runtime, Fetcher& fetcher, const Imp
         .graph = &draft,
         .file_name = file_name.c_str(),
         .values = values.data(),
+        .max_nesting = 64,
+        .max_inflated_bytes = uint64_t{4} << 30,
     };
     check(format.import_graph(runtime.context(), &args));
     reject_unknown_operators(state.unknown_operators);

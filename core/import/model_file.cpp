@@ -7,7 +7,7 @@
 #include "core/platform/paths.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/runtime/text.hpp"
-#include "tenon/plugin/url.hpp"
+#include "sdk/support/url.hpp"
 
 namespace tenon {
 namespace {
@@ -95,10 +95,10 @@ ModelFile search_for_model(Registry& registry, Fetcher& fetcher, const std::stri
       }
     }
   }
-  std::transform(candidates.begin(), candidates.end(), candidates.begin(), plugin::without_secrets);
+  std::transform(candidates.begin(), candidates.end(), candidates.begin(), without_secrets);
   require(doubtful.has_value(),
           "{}: there is no model there, or access to it is denied; these were tried: {}",
-          plugin::without_secrets(location), join(candidates, ", "));
+          without_secrets(location), join(candidates, ", "));
   return std::move(*doubtful);
 }
 

@@ -105,13 +105,28 @@ void save_model(Runtime& runtime, const ImportRequest& model, const Config& conf
     fail(TENON_ERROR_UNSUPPORTED, "the decoder '{}' cannot encode", request.encoding);
   }
 
-  const std::unique_ptr<Graph> graph = import_graph(runtime, model, config);
+  Metadata metadata;
+  const std::unique_ptr<Graph> graph = import_graph(runtime, model, config, &metadata);
   infer_graph(*graph, runtime.operators(), Folding::kOff);
   drop_own_attributes(*graph);
   const WholeGraphView view(*graph);
   const OptionValues values(offer, config);
-  const tenon_export_args args{sizeof(tenon_export_args), request.path, &view.raw(), encoder,
-                               values.data()};
+  std::vector<const char*> metadata_keys;
+  std::vector<const char*> metadata_values;
+  for (const auto& [key, value] : metadata) {
+    metadata_keys.push_back(key.c_str());
+    metadata_values.push_back(value.c_str());
+  }
+  const tenon_export_args args{
+      .size = sizeof(tenon_export_args),
+      .path = request.path,
+      .graph = &view.raw(),
+      .encoder = encoder,
+      .values = values.data(),
+      .metadata_count = metadata.size(),
+      .metadata_keys = metadata_keys.data(),
+      .metadata_values = metadata_values.data(),
+  };
   check(format.export_graph(runtime.context(), &args));
 }
 

@@ -286,6 +286,22 @@ void Session::wait() {
   }
 }
 
+void Session::trim() {
+  wait();
+  workspace_.finish();
+  frame_.trim();
+  for (OutputPort& port : outputs_) {
+    port.host_slot = port.device_slot = port.staging_slot = {};
+  }
+  uint64_t view_bytes = 0;
+  for (const InputPort& port : inputs_) {
+    for (const std::shared_ptr<Buffer>& buffer : port.slot.buffers) {
+      view_bytes += buffer ? buffer->capacity : 0;
+    }
+  }
+  workspace_.trim(view_bytes);
+}
+
 void Session::forget_outputs() {
   for (OutputPort& port : outputs_) {
     port.is_set = false;

@@ -30,6 +30,8 @@ class Session {
   /// The host's part of a run. Devices may work on until `wait`.
   void submit(std::span<const size_t> outputs);
   void wait();
+  /// Gives back all memory but that of the inputs and outputs.
+  void trim();
 
   const Datum& output(size_t index);
   const Tensor& output_view(size_t index);

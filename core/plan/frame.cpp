@@ -90,6 +90,14 @@ void Frame::release_all() {
   }
 }
 
+void Frame::trim() {
+  for (StepState& state : states_) {
+    state = {};
+  }
+  std::fill(slots_.begin(), slots_.end(), Slot());
+  inferred_stage_ = kNowhere;
+}
+
 Tensor& Frame::allocate(size_t index, std::span<const int64_t> dims) {
   const Register& place = plan_.registers[index];
   const DType dtype = place.value->type.dtype;

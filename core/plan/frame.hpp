@@ -51,6 +51,8 @@ class Frame {
   void release_ports();
   /// Lets go of everything that a run has left, however it ended.
   void release_all();
+  /// Between runs, drops its buffers, its bindings and the frames of its bodies.
+  void trim();
 
   // The rest is for steps.
   const Plan& plan() const { return plan_; }

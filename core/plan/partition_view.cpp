@@ -31,6 +31,7 @@ int32_t TENON_CALL constant_stored(const tenon_constant* constant, tenon_stored*
   stored->encoding = bytes.encoding.c_str();
   stored->bytes = bytes.bytes.data();
   stored->byte_count = bytes.bytes.size();
+  stored->transposed = bytes.transposed ? 1 : 0;
   const std::lock_guard lock(constant->mutex);
   ++constant->times_open;
   return 1;

@@ -21,19 +21,14 @@ bool runs_on_host(const Operator& op) {
   return op.kernel || op.decompose;
 }
 
-/// Such an operator may name its backend, in the default of the attribute `needed_backend`.
+/// What to tell the user when no backend takes such an operator.
 std::string advice_for(const Operator& op, const std::vector<BackendChoice>& chosen) {
-  if (runs_on_host(op)) {
+  const auto is_needed = [&op](const BackendChoice& each) { return each.name == op.backend; };
+  if (runs_on_host(op) || std::any_of(chosen.begin(), chosen.end(), is_needed)) {
     return "";
   }
-  for (const AttributeSpec& attribute : op.attributes) {
-    const auto* needed = std::get_if<std::string>(&attribute.value);
-    if (attribute.name == "needed_backend" && needed != nullptr) {
-      const auto is_needed = [&](const BackendChoice& each) { return each.name == *needed; };
-      return std::any_of(chosen.begin(), chosen.end(), is_needed)
-                 ? ""
-                 : fmt::format(". Only the {} backend runs it: choose that one", *needed);
-    }
+  if (!op.backend.empty()) {
+    return fmt::format(". Only the {} backend runs it: choose that one", op.backend);
   }
   return ". If it is a GPU kernel, choose a GPU backend, for which a software driver will do";
 }

@@ -168,8 +168,13 @@ Tensor Workspace::on_host(const Tensor& tensor) {
   return result;
 }
 
+void Workspace::trim(uint64_t kept_bytes) {
+  scratch_.clear();
+  lanes_.clear();
+  counters_.reserved_bytes = kept_bytes;
+}
+
 void Workspace::begin_run() {
-  cancelled_.store(false, std::memory_order_relaxed);
   timings_.clear();
   if (profiling_) {
     run_start_ = std::chrono::steady_clock::now();

@@ -62,8 +62,13 @@ class Workspace {
   /// The tensor itself, or a copy of it on the host.
   Tensor on_host(const Tensor& tensor);
 
+  /// Once the work is finished and the bindings are gone, drops the streams and the scratch memory.
+  /// Of all slots, only the caller's `kept_bytes` then count as reserved.
+  void trim(uint64_t kept_bytes);
+
   void begin_run();
   void cancel() { cancelled_.store(true, std::memory_order_relaxed); }
+  void forget_cancel() { cancelled_.store(false, std::memory_order_relaxed); }
   bool cancelled() const { return cancelled_.load(std::memory_order_relaxed); }
   void throw_if_cancelled() const;
   uint64_t next_seed();

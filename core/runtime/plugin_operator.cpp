@@ -109,6 +109,7 @@ Operator operator_from_plugin(const std::string& name, const tenon_operator& tab
   if (table.run != nullptr) {
     op.kernel = [table](const Call& call) { run_plugin_kernel(table, call); };
   }
+  op.backend = text_or_empty(table.backend);
   return op;
 }
 

@@ -238,6 +238,17 @@ bool Runtime::start(BackendSlot& slot) {
   return !slot.failure;
 }
 
+void Runtime::trim() {
+  for (const std::unique_ptr<BackendSlot>& slot : backends_) {
+    std::unique_lock lock(slot->starting);
+    const std::shared_ptr<Backend> backend = slot->backend;
+    lock.unlock();
+    if (backend && backend->table().trim != nullptr) {
+      check(backend->table().trim(backend->instance()));
+    }
+  }
+}
+
 std::shared_ptr<Backend> Runtime::create_backend(BackendSlot& slot) {
   const Offer& declared = slot.offer;
   const std::string section = declared.name + ".";

@@ -49,6 +49,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   std::shared_ptr<Backend> start_backend(const std::string& name);
   /// The available backends that a model uses when nobody chooses.
   std::vector<std::string> default_order();
+  /// Has the started backends give back the memory that they keep for reuse.
+  void trim();
 
   Registry& registry() const { return *registry_; }
 

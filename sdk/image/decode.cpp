@@ -1,7 +1,7 @@
 #include "sdk/image/decode.hpp"
 
 #include "sdk/image/pixels.hpp"
-#include "tenon/plugin/url.hpp"
+#include "sdk/support/url.hpp"
 
 namespace tenon::image {
 namespace {
@@ -83,7 +83,7 @@ Picture load(const Runtime& runtime, const std::string& location, const Options&
   try {
     return decode(contents.bytes(), pixel_limit);
   } catch (const Error& error) {
-    throw Error(error.code(), plugin::without_secrets(location) + ": " + error.what());
+    throw Error(error.code(), without_secrets(location) + ": " + error.what());
   }
 }
 

@@ -98,6 +98,7 @@ AT(tenon_stored, size, 0);
 AT(tenon_stored, encoding, 8);
 AT(tenon_stored, bytes, 16);
 AT(tenon_stored, byte_count, 24);
+AT(tenon_stored, transposed, 32);
 
 AT(tenon_device, size, 0);
 AT(tenon_device, kind, 4);
@@ -150,6 +151,7 @@ AT(tenon_backend, interop, 152);
 AT(tenon_backend, adopt, 160);
 AT(tenon_backend, self_test, 168);
 AT(tenon_backend, identity, 176);
+AT(tenon_backend, trim, 184);
 
 AT(tenon_attribute_spec, size, 0);
 AT(tenon_attribute_spec, required, 4);
@@ -167,6 +169,7 @@ AT(tenon_operator, attributes, 56);
 AT(tenon_operator, infer_types, 64);
 AT(tenon_operator, infer_shapes, 72);
 AT(tenon_operator, run, 80);
+AT(tenon_operator, backend, 88);
 
 AT(tenon_decoder, size, 0);
 AT(tenon_decoder, name, 8);
@@ -194,6 +197,8 @@ AT(tenon_import_args, source, 40);
 AT(tenon_import_args, graph, 48);
 AT(tenon_import_args, file_name, 56);
 AT(tenon_import_args, values, 64);
+AT(tenon_import_args, max_nesting, 72);
+AT(tenon_import_args, max_inflated_bytes, 80);
 
 AT(tenon_file_request, size, 0);
 AT(tenon_file_request, path, 8);
@@ -225,11 +230,15 @@ AT(tenon_export_args, path, 8);
 AT(tenon_export_args, graph, 16);
 AT(tenon_export_args, encoder, 24);
 AT(tenon_export_args, values, 32);
+AT(tenon_export_args, metadata_count, 40);
+AT(tenon_export_args, metadata_keys, 48);
+AT(tenon_export_args, metadata_values, 56);
 
 AT(tenon_source_setup, size, 0);
 AT(tenon_source_setup, context, 8);
 AT(tenon_source_setup, values, 16);
 AT(tenon_source_setup, cache_folder, 24);
+AT(tenon_source_setup, lone_file, 32);
 
 AT(tenon_fetch_args, size, 0);
 AT(tenon_fetch_args, optional, 4);
@@ -287,8 +296,9 @@ AT(tenon_host, graph_add_constant, 144);
 AT(tenon_host, graph_add_node, 152);
 AT(tenon_host, graph_add_output, 160);
 AT(tenon_host, graph_create_subgraph, 168);
-AT(tenon_host, partition_fingerprint, 176);
-AT(tenon_host, inference_set_shape, 184);
+AT(tenon_host, graph_set_metadata, 176);
+AT(tenon_host, partition_fingerprint, 184);
+AT(tenon_host, inference_set_shape, 192);
 
 AT(tenon_plugin, size, 0);
 AT(tenon_plugin, abi_version, 4);

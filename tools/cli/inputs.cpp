@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tenon/plugin/url.hpp"
+#include "support/url.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/npy.hpp"
 #include "tools/cli/picture_options.hpp"
@@ -84,7 +84,7 @@ Value array_as_input(std::string_view bytes, const Port& port) {
 Value read_input(const Runtime& runtime, const std::string& path, const Port& port,
                  const InputArguments& arguments, bool& read_a_picture) {
   const PictureSettings settings = picture_settings(arguments.picture_options, port.dtype);
-  const std::string shown = plugin::without_secrets(path);
+  const std::string shown = without_secrets(path);
   const Contents file = begins_as_url(path) ? fetch(runtime, path) : Contents(read_file(path));
   const std::string_view contents(reinterpret_cast<const char*>(file.bytes().data()),
                                   file.bytes().size());

@@ -6,7 +6,6 @@
 
 #include "emitter.hpp"
 #include "node_order.hpp"
-#include "tenon/plugin/metadata.hpp"
 #include "upgrade.hpp"
 
 namespace tenon::onnx {
@@ -315,7 +314,7 @@ class ModelImporter {
 void add_metadata(const ModelProto& model, const GraphProto& graph,
                   const plugin::GraphBuilder& out) {
   for (const auto& [key, value] : model.metadata_props) {
-    plugin::set_metadata(out, std::string(key), std::string(value));
+    out.set_metadata(std::string(key), std::string(value));
   }
   const std::string version = model.model_version != 0 ? std::to_string(model.model_version) : "";
   const std::pair<const char*, std::string_view> fields[] = {
@@ -329,7 +328,7 @@ void add_metadata(const ModelProto& model, const GraphProto& graph,
   };
   for (const auto& [key, value] : fields) {
     if (!value.empty()) {
-      plugin::set_metadata(out, key, std::string(value));
+      out.set_metadata(key, std::string(value));
     }
   }
 }

@@ -65,7 +65,7 @@ struct WebDnnFormat {
 struct ShaderOperator {
   static constexpr const char* kDomain = kShaderDomain;
   static constexpr const char* kName = kShaderOp;
-  static constexpr bool kNeedsBackend = true;
+  static constexpr const char* kBackend = "opengl";
 
   static plugin::Signature signature() {
     return {.inputs = 0,
@@ -73,8 +73,7 @@ struct ShaderOperator {
             .attributes = {{ShaderNode::kSource, "", /*required=*/true},
                            {ShaderNode::kTextures, plugin::Dims(), /*required=*/true},
                            {ShaderNode::kUniforms, ""},
-                           {ShaderNode::kValues, std::vector<float>()},
-                           {"needed_backend", "opengl"}}};
+                           {ShaderNode::kValues, std::vector<float>()}}};
   }
 
   static std::vector<DType> output_types(plugin::Node /*node*/) { return {DType::kFloat32}; }

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "partial_file.hpp"
-#include "tenon/plugin/url.hpp"
+#include "support/url.hpp"
 
 namespace tenon::http {
 namespace {
@@ -99,7 +99,7 @@ void sweep(const fs::path& folder, Sweep what) {
 }  // namespace
 
 std::string key_of(const std::string& url) {
-  std::string plain = plugin::without_login(url);
+  std::string plain = without_login(url);
   const size_t path_end = std::min(plain.find('?'), plain.size());
   if (path_end > 0 && plain[path_end - 1] == '/') {
     plain.erase(path_end - 1, 1);
@@ -107,9 +107,9 @@ std::string key_of(const std::string& url) {
   return id_of(plain);
 }
 
-fs::path Cache::folder_of(const std::string& url) const {
+fs::path Cache::folder_of(const std::string& url, Subject subject) const {
   const std::string key = key_of(url);
-  return root_ / (plugin::is_lone_file(url) ? id_of(plugin::as_lone_file(key)) : key);
+  return root_ / (subject == Subject::kLoneFile ? id_of(key + " file") : key);
 }
 
 std::vector<fs::path> Cache::folders_by_last_use() const {
@@ -142,8 +142,8 @@ std::vector<plugin::CachedDownload> Cache::list() const {
 void Cache::clear(const std::optional<std::string>& url) const {
   for (const fs::path& folder : folders_by_last_use()) {
     const std::optional<Manifest> manifest = read_manifest(folder / kManifestFile);
-    if (!url || folder == folder_of(*url) || folder == folder_of(plugin::as_lone_file(*url)) ||
-        (manifest && manifest->url == *url)) {
+    if (!url || folder == folder_of(*url, Subject::kModel) ||
+        folder == folder_of(*url, Subject::kLoneFile) || (manifest && manifest->url == *url)) {
       // If it is in use, its last user finds no manifest and removes the rest.
       std::error_code error;
       fs::remove(folder / kManifestFile, error);
@@ -168,10 +168,10 @@ void Cache::trim(const fs::path& spared) const {
   }
 }
 
-CacheEntry::CacheEntry(Cache cache, const std::string& url, bool create)
+CacheEntry::CacheEntry(Cache cache, const std::string& url, Subject subject, bool create)
     : cache_(std::move(cache)),
-      shown_url_(plugin::without_secrets(url)),
-      folder_(cache_.folder_of(url)) {
+      shown_url_(without_secrets(url)),
+      folder_(cache_.folder_of(url, subject)) {
   if (type_of(folder_) == fs::file_type::symlink) {
     why_unlocked_ = std::make_error_code(std::errc::not_a_directory);
     return;

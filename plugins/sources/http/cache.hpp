@@ -22,13 +22,16 @@ namespace tenon::http {
 /// The same for the spellings of a URL that differ in login, fragment or a final slash.
 std::string key_of(const std::string& url);
 
+/// A model and a lone file of the same URL are kept apart.
+enum class Subject { kModel, kLoneFile };
+
 class Cache {
  public:
   /// A limit of 0 is none.
   Cache(fs::path root, uint64_t byte_limit) : root_(std::move(root)), byte_limit_(byte_limit) {}
 
   bool has_room_for(uint64_t bytes) const { return byte_limit_ == 0 || bytes <= byte_limit_; }
-  fs::path folder_of(const std::string& url) const;
+  fs::path folder_of(const std::string& url, Subject subject) const;
 
   /// The most recently used first.
   std::vector<plugin::CachedDownload> list() const;
@@ -48,7 +51,7 @@ class Cache {
 class CacheEntry {
  public:
   /// An entry that cannot be written can still be read.
-  CacheEntry(Cache cache, const std::string& url, bool create);
+  CacheEntry(Cache cache, const std::string& url, Subject subject, bool create);
   ~CacheEntry();
 
   const fs::path& folder() const { return folder_; }

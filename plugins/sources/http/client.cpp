@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "disk.hpp"
-#include "tenon/plugin/url.hpp"
+#include "support/url.hpp"
 
 namespace tenon::http {
 namespace {
@@ -215,7 +215,7 @@ class Exchange {
     const bool settled =
         modified_at >= 0 && modified_at < curl_getdate(header("Date").c_str(), nullptr);
     // Without its query, which for a signed URL is new each time.
-    const std::string place = plugin::without_secrets(info<const char*>(CURLINFO_EFFECTIVE_URL));
+    const std::string place = without_secrets(info<const char*>(CURLINFO_EFFECTIVE_URL));
     const std::string encoding = header("Content-Encoding");
     const bool encoded = !encoding.empty() && curl_strequal(encoding.c_str(), "identity") == 0;
     return {header("ETag"), settled ? modified : "", id_of(place), encoded};

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "tenon/plugin/url.hpp"
-
 namespace tenon::http {
 namespace {
 
@@ -14,10 +12,10 @@ std::string version_id(const plugin::Fetch& file) {
 }  // namespace
 
 Download::Download(plugin::Context context, const DownloadSettings& settings,
-                   const std::string& url)
+                   const std::string& url, Subject subject)
     : context_(context),
       strategy_(settings.strategy),
-      is_lone_file_(plugin::is_lone_file(url)),
+      subject_(subject),
       saving_(settings.save && settings.cache && strategy_ != Strategy::kCacheOnly),
       retries_(settings.retries),
       client_(settings.client) {
@@ -25,7 +23,7 @@ Download::Download(plugin::Context context, const DownloadSettings& settings,
     deadline_ = Clock::now() + settings.time_limit;
   }
   if (settings.cache) {
-    entry_.emplace(*settings.cache, url, saving_);
+    entry_.emplace(*settings.cache, url, subject, saving_);
   }
   attempt_.origin = first_origin();
 }
@@ -142,7 +140,7 @@ TransferPolicy Download::policy() const {
 void Download::keep() {
   if (saving_ && attempt_.received_files) {
     // A format would have refused a model that is cut short.
-    if (is_lone_file_ && attempt_.perhaps_cut_short) {
+    if (subject_ == Subject::kLoneFile && attempt_.perhaps_cut_short) {
       throw Error(TENON_ERROR_UNAVAILABLE, "the server gave no length, so it may be cut short");
     }
     entry_->commit(std::move(attempt_.files));

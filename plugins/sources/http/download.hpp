@@ -23,7 +23,8 @@ struct DownloadSettings {
 
 class Download {
  public:
-  Download(plugin::Context context, const DownloadSettings& settings, const std::string& url);
+  Download(plugin::Context context, const DownloadSettings& settings, const std::string& url,
+           Subject subject);
 
   std::optional<std::string> fetch(const plugin::Fetch& file);
   void keep();
@@ -54,7 +55,7 @@ class Download {
 
   plugin::Context context_;
   Strategy strategy_;
-  bool is_lone_file_;
+  Subject subject_;
   bool saving_;
   int64_t retries_;
   std::optional<Clock::time_point> deadline_;

@@ -64,7 +64,8 @@ struct HttpSource : Download {
   }
 
   HttpSource(const plugin::SourceSetup& setup, const std::string& url)
-      : Download(setup.context, settings_for(setup), url) {}
+      : Download(setup.context, settings_for(setup), url,
+                 setup.lone_file ? Subject::kLoneFile : Subject::kModel) {}
 
   static std::vector<plugin::CachedDownload> list(const plugin::SourceSetup& setup) {
     const std::optional<Cache> cache = cache_for(setup);

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "tenon/plugin/url.hpp"
+#include "support/url.hpp"
 
 namespace tenon::http {
 namespace {
@@ -53,8 +53,8 @@ class Transfer final : public Receiver {
         }
         const milliseconds pause = pause_after(failures);
         context.log(TENON_LOG_INFO,
-                    fmt::format("trying '{}' again in {} ms: {}",
-                                plugin::without_secrets(file_.url()), pause.count(), error.what()));
+                    fmt::format("trying '{}' again in {} ms: {}", without_secrets(file_.url()),
+                                pause.count(), error.what()));
         wait(pause);
       }
     }

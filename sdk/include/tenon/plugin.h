@@ -129,6 +129,8 @@ typedef struct tenon_stored {
   const char* encoding; /* NULL for plain elements, as in a tenon_tensor */
   const void* bytes;
   uint64_t byte_count;
+  /* From the host only: nonzero when the constant is a matrix, and these are its transpose's. */
+  int32_t transposed;
 } tenon_stored;
 
 /* ---- Backends ---- */
@@ -175,7 +177,7 @@ typedef struct tenon_device_memory {
                                      void* to, uint64_t bytes);
 } tenon_device_memory;
 
-/* For a device that works on while the host does, or that an application shares. Draft.
+/* For a device that works on while the host does, or that an application shares.
  *
  * A backend with this table keeps alive what its queued work uses, so `release` may come at any
  * time. Its `upload` and `download` get a NULL stream outside sessions, and then act as if flushed.
@@ -272,6 +274,8 @@ typedef struct tenon_backend {
    * `identity`: the selected device and its driver's version, valid as long as the instance. */
   tenon_error*(TENON_CALL* self_test)(void* instance);
   const char*(TENON_CALL* identity)(void* instance);
+  /* Optional. Gives back memory that the instance keeps for reuse. Runs may be in progress. */
+  tenon_error*(TENON_CALL* trim)(void* instance);
 } tenon_backend;
 
 /* ---- Operators that a plugin adds. Called from any thread. ---- */
@@ -305,10 +309,11 @@ typedef struct tenon_operator {
    * equal outputs. Not called when every output is empty. NULL if only backends can run it. */
   tenon_error*(TENON_CALL* run)(const tenon_node* node, const tenon_tensor* inputs,
                                 const tenon_tensor* outputs);
+  /* Optional, without `run`: the backend that users are told to choose when none takes it. */
+  const char* backend;
 } tenon_operator;
 
-/* ---- Decoders: from the stored bytes of one tensor to its elements. Called from any thread. ----
- */
+/* ---- Decoders: from a tensor's stored bytes to its elements. Called from any thread. ---- */
 
 typedef struct tenon_decoder {
   uint32_t size;
@@ -356,6 +361,10 @@ typedef struct tenon_import_args {
   tenon_graph* graph;
   const char* file_name;     /* the last step of `name`; empty for a model in memory */
   const char* const* values; /* one checked value per option */
+  /* The user's limits on what the host cannot see: how deep subgraphs, functions and types nest,
+   * and how many bytes the format itself unpacks from the model's files. */
+  uint64_t max_nesting;
+  uint64_t max_inflated_bytes;
 } tenon_import_args;
 
 /* Another file of a model. The host checks its size, and the format its contents: only when the
@@ -444,6 +453,9 @@ typedef struct tenon_host {
   tenon_error*(TENON_CALL* graph_add_output)(tenon_graph* graph, const char* name, tenon_id id);
   /* The subgraph belongs to `graph`; once built, it goes into one node's attribute. */
   tenon_error*(TENON_CALL* graph_create_subgraph)(tenon_graph* graph, tenon_graph** subgraph);
+  /* For tenon_model_metadata_*. A later value for the same key replaces the earlier one. */
+  tenon_error*(TENON_CALL* graph_set_metadata)(tenon_graph* graph, const char* key,
+                                               const char* value);
 
   /* A digest of a partition's nodes, shapes and weights, for a key of the compile cache. It fills
    * TENON_FINGERPRINT_SIZE characters, the last a NUL. During `compile` only. */

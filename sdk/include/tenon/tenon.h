@@ -88,6 +88,8 @@ TENON_API tenon_error* TENON_CALL tenon_runtime_default_order(tenon_runtime* run
                                                               const char** names);
 /* JSON: each folder searched, and each library with its offers or the reason it was refused. */
 TENON_API tenon_error* TENON_CALL tenon_runtime_describe(tenon_runtime* runtime, const char** json);
+/* Has the backends give back memory that they keep for reuse. Runs may be in progress. */
+TENON_API tenon_error* TENON_CALL tenon_runtime_trim(tenon_runtime* runtime);
 
 /* ---- Model ---- */
 
@@ -112,6 +114,13 @@ TENON_API tenon_error* TENON_CALL tenon_model_find_input(const tenon_model* mode
                                                          size_t* index);
 TENON_API tenon_error* TENON_CALL tenon_model_find_output(const tenon_model* model,
                                                           const char* name, size_t* index);
+
+/* What the model's file says of itself, in the order of the keys. A key that starts with a format's
+ * name and a dot, such as "onnx.producer_name", is a field of that format; the others are the
+ * author's own. */
+TENON_API size_t TENON_CALL tenon_model_metadata_count(const tenon_model* model);
+TENON_API const char* TENON_CALL tenon_model_metadata_key(const tenon_model* model, size_t index);
+TENON_API const char* TENON_CALL tenon_model_metadata_value(const tenon_model* model, size_t index);
 
 /* Where one node of the rewritten graph runs. */
 typedef struct tenon_placement {
@@ -157,6 +166,11 @@ TENON_API tenon_error* TENON_CALL tenon_value_load(tenon_runtime* runtime, const
                                                    tenon_value** value);
 TENON_API void TENON_CALL tenon_value_destroy(tenon_value* value);
 TENON_API tenon_kind TENON_CALL tenon_value_kind(const tenon_value* value);
+/* A tensor's type and shape, and its `data` if it is on the host. Nothing is copied. */
+TENON_API tenon_error* TENON_CALL tenon_value_describe(const tenon_value* value,
+                                                       tenon_tensor* tensor);
+/* The backend on whose device a tensor lies; NULL for the host, and for any other kind of value. */
+TENON_API const char* TENON_CALL tenon_value_backend(const tenon_value* value);
 /* A tensor's elements on the host. One that is on a device is copied here by each call. */
 TENON_API tenon_error* TENON_CALL tenon_value_view(tenon_value* value, tenon_tensor* view);
 /* Copy bytes to or from a tensor. On a device they take their turn after the runs submitted. */
@@ -173,6 +187,7 @@ TENON_API tenon_error* TENON_CALL tenon_value_item(const tenon_value* value, siz
 
 TENON_API tenon_error* TENON_CALL tenon_session_create(const tenon_model* model,
                                                        tenon_session** session);
+/* An asynchronous run is cancelled first, and its `done` is still called. */
 TENON_API void TENON_CALL tenon_session_destroy(tenon_session* session);
 
 /* There are two ways to give an input; it then stays set for later runs.
@@ -205,8 +220,21 @@ TENON_API tenon_error* TENON_CALL tenon_session_submit(tenon_session* session,
                                                        const size_t* outputs, size_t count,
                                                        const char* backend, const void* sync);
 TENON_API tenon_error* TENON_CALL tenon_session_wait(tenon_session* session);
+
+/* Receives the end of an asynchronous run, on that run's thread, and owns `error`. It may use the
+ * session: to read the outputs, to start the next run, or to destroy it. */
+typedef void(TENON_CALL* tenon_done_fn)(void* user, tenon_error* error);
+
+/* A whole run on a thread of its own; the call returns at once. Until the run ends, the session
+ * refuses all but `cancel`, `wait` and `destroy`. `done` is called once, unless this call fails,
+ * and `wait` returns after it has. If `done` is NULL, `wait` returns the run's error. */
+TENON_API tenon_error* TENON_CALL tenon_session_run_async(tenon_session* session,
+                                                          const size_t* outputs, size_t count,
+                                                          tenon_done_fn done, void* user);
 /* Makes the run in progress end with TENON_ERROR_CANCELLED. Any thread may call it. */
 TENON_API void TENON_CALL tenon_session_cancel(tenon_session* session);
+/* Gives back the memory that the session keeps for later runs. Its inputs and outputs stay. */
+TENON_API tenon_error* TENON_CALL tenon_session_trim(tenon_session* session);
 
 /* An output's elements on the host, to read until the next run. It waits for a submitted run. */
 TENON_API tenon_error* TENON_CALL tenon_session_output_view(tenon_session* session, size_t index,
@@ -234,8 +262,7 @@ TENON_API size_t TENON_CALL tenon_session_timing_count(const tenon_session* sess
 TENON_API const tenon_timing* TENON_CALL tenon_session_timing(const tenon_session* session,
                                                               size_t index);
 
-/* Totals over the session's life. A run with shapes seen recently adds to neither of the first two.
- */
+/* Totals over the session's life. A run at recent shapes adds to neither of the first two. */
 typedef struct tenon_counters {
   uint32_t size; /* set by the caller */
   uint64_t binds;

@@ -7,7 +7,6 @@
 
 #include "session.hpp"
 #include "tenon/files.hpp"
-#include "tenon/inspect.h"
 #include "value.hpp"
 
 namespace tenon::python {

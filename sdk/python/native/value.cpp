@@ -6,8 +6,6 @@
 #include <array>
 #include <vector>
 
-#include "tenon/inspect.h"
-
 namespace tenon::python {
 namespace {
 

@@ -40,7 +40,7 @@ class Mirror {
 
   Mirror(const tenon::plugin::SourceSetup& setup, const std::string& url)
       : settings_(setup.settings), root_(settings_.text("root")) {
-    calls.push_back("open " + url);
+    calls.push_back((setup.lone_file ? "open file " : "open ") + url);
   }
   ~Mirror() { calls.emplace_back("close"); }
 
@@ -371,7 +371,7 @@ TEST_CASE_METHOD(Site, "any file can be fetched, and the caches listed and clear
                       picture.bytes().size()) == "meow");
   }
   CHECK(calls ==
-        Texts{"open mirror://host/cat.png#tenon-file", "mirror://host/cat.png", "keep", "close"});
+        Texts{"open file mirror://host/cat.png", "mirror://host/cat.png", "keep", "close"});
 
   const std::vector<tenon::CacheEntry> entries = tenon::list_cache(runtime);
   REQUIRE(entries.size() == 1);

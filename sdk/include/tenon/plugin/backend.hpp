@@ -116,6 +116,8 @@ class Backend {
   virtual void self_test() {}
   /// The selected device and its driver's version, for which the verdict on `self_test` holds.
   virtual std::string identity() const { return {}; }
+  /// Override it to give back memory that is kept for reuse. Runs may be in progress.
+  virtual void trim() {}
 };
 
 /// A backend whose tensors live in private memory.

@@ -95,6 +95,10 @@ inline tenon_error* TENON_CALL self_test(void* instance) {
   return guarded([&] { Instance::backend(instance).self_test(); });
 }
 
+inline tenon_error* TENON_CALL trim(void* instance) {
+  return guarded([&] { Instance::backend(instance).trim(); });
+}
+
 inline tenon_error* TENON_CALL compile(void* instance, const tenon_partition* partition,
                                        void** program) {
   return guarded(
@@ -216,6 +220,7 @@ class BackendTable {
         .adopt = nullptr,
         .self_test = kTestsItself<T> ? self_test : nullptr,
         .identity = kTestsItself<T> ? Instance::identity : nullptr,
+        .trim = trim,
     };
     if constexpr (std::is_constructible_v<T, Context, const Settings&, Native>) {
       table_.adopt = adopt<T>;

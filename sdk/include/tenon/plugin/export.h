@@ -32,6 +32,9 @@ struct tenon_export_args {
   const tenon_graph_view* graph; /* its constants can be opened during the call */
   const tenon_decoder* encoder;  /* for the weights that it suits; NULL keeps them all exact */
   const char* const* values;     /* one checked value per option */
+  size_t metadata_count;
+  const char* const* metadata_keys;
+  const char* const* metadata_values;
 };
 
 #ifdef __cplusplus

@@ -1,6 +1,7 @@
 // What a format writes a model from. export.h says what each field promises.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -46,6 +47,13 @@ class Export {
   const Settings& settings() const { return settings_; }
   std::string path() const { return args_.path; }
   GraphView graph() const { return GraphView(args_.graph); }
+  std::map<std::string, std::string> metadata() const {
+    std::map<std::string, std::string> entries;
+    for (size_t index = 0; index < args_.metadata_count; ++index) {
+      entries.emplace(args_.metadata_keys[index], args_.metadata_values[index]);
+    }
+    return entries;
+  }
 
   /// Empty when every weight is to stay exact.
   std::string encoding() const { return args_.encoder != nullptr ? args_.encoder->name : ""; }

@@ -22,7 +22,7 @@ class GraphBuilder {
   /// With an encoding, `bytes` lie in the source and are read later. Without, they are copied now.
   tenon_id add_constant(const std::string& name, DType dtype, std::span<const int64_t> dims,
                         std::span<const std::byte> bytes, const char* encoding = nullptr) const {
-    const tenon_stored stored{sizeof(tenon_stored), encoding, bytes.data(), bytes.size()};
+    const tenon_stored stored{sizeof(tenon_stored), encoding, bytes.data(), bytes.size(), 0};
     tenon_id id = TENON_OMITTED;
     check(host->graph_add_constant(raw_, name.c_str(), static_cast<tenon_dtype>(dtype),
                                    static_cast<int32_t>(dims.size()), dims.data(), &stored, &id));
@@ -43,6 +43,10 @@ class GraphBuilder {
     tenon_graph* subgraph = nullptr;
     check(host->graph_create_subgraph(raw_, &subgraph));
     return GraphBuilder(subgraph);
+  }
+
+  void set_metadata(const std::string& key, const std::string& value) const {
+    check(host->graph_set_metadata(raw_, key.c_str(), value.c_str()));
   }
 
   tenon_graph* raw() const { return raw_; }
@@ -68,6 +72,9 @@ class Import {
   tenon_kind value_kind() const { return args_.value_kind; }
   bool value_optional() const { return args_.value_optional != 0; }
   GraphBuilder graph() const { return GraphBuilder(args_.graph); }
+  /// The user's limits; see tenon_import_args.
+  uint64_t max_nesting() const { return args_.max_nesting; }
+  uint64_t max_inflated_bytes() const { return args_.max_inflated_bytes; }
 
   /// Maps a file named relative to the model; see tenon_file_request.
   std::span<const std::byte> map(const std::string& path, uint64_t byte_count = 0,

@@ -12,8 +12,8 @@
 //
 // The two rules throw Error(TENON_ERROR_INVALID_MODEL, ...) for a node that makes no sense. At load
 // a size may be a negative id: pass it on as it is, or answer TENON_UNKNOWN for what depends on it.
-// An operator that only a backend can compute has `static constexpr bool kNeedsBackend = true` in
-// place of `run`.
+// An operator that only a backend can compute names it in place of `run`:
+//     static constexpr const char* kBackend = "my_npu";
 #pragma once
 
 #include <concepts>
@@ -44,11 +44,14 @@ struct Signature {
 };
 
 template <class T>
-concept Operator = requires {
-  { T::kDomain } -> std::convertible_to<const char*>;
-  { T::kName } -> std::convertible_to<const char*>;
-  { T::signature() } -> std::same_as<Signature>;
-} && (requires(const Call& call) { T::run(call); } || T::kNeedsBackend);
+concept Operator =
+    requires {
+      { T::kDomain } -> std::convertible_to<const char*>;
+      { T::kName } -> std::convertible_to<const char*>;
+      { T::signature() } -> std::same_as<Signature>;
+    } &&
+    (
+        requires(const Call& call) { T::run(call); } || requires { T::kBackend; });
 
 namespace detail {
 
@@ -72,9 +75,12 @@ class OperatorTable {
         .infer_types = nullptr,
         .infer_shapes = nullptr,
         .run = nullptr,
+        .backend = nullptr,
     };
     if constexpr (requires(const Call& call) { T::run(call); }) {
       table_.run = run;
+    } else {
+      table_.backend = T::kBackend;
     }
     for (const size_t input : signature_.shape_operands) {
       table_.shape_operands |= 1U << input;

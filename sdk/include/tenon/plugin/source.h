@@ -14,6 +14,9 @@ typedef struct tenon_source_setup {
   tenon_context* context;
   const char* const* values; /* one checked value per option */
   const char* cache_folder;  /* runtime.cache_dir; empty when nothing should be kept there */
+  /* Nonzero when the download is no model but one file, as for tenon_fetch. No format vouches for
+   * that file, and it must not displace a model of the same URL. */
+  int32_t lone_file;
 } tenon_source_setup;
 
 typedef struct tenon_fetch_args {

@@ -16,6 +16,7 @@ struct SourceSetup {
   Context context;
   Settings settings;
   std::string cache_folder;
+  bool lone_file = false;
 };
 
 /// One file to fetch.
@@ -100,7 +101,8 @@ class SourceTable {
   };
 
   static SourceSetup setup_from(const tenon_source_setup& raw) {
-    return {Context(raw.context), OptionTable::of<T>().settings(raw.values), raw.cache_folder};
+    return {Context(raw.context), OptionTable::of<T>().settings(raw.values), raw.cache_folder,
+            raw.lone_file != 0};
   }
 
   static tenon_error* TENON_CALL open(const tenon_source_setup* setup, const char* url,

@@ -13,16 +13,14 @@ namespace tenon::plugin {
 class StoredConstant {
  public:
   explicit StoredConstant(Operand operand) {
-    tenon_stored stored{sizeof(tenon_stored), nullptr, nullptr, 0};
+    tenon_stored stored{sizeof(tenon_stored), nullptr, nullptr, 0, 0};
     if (!operand.is_constant() || host->constant_stored(operand.raw()->constant, &stored) == 0) {
       return;
     }
     constant_ = operand.raw()->constant;
     bytes_ = {static_cast<const std::byte*>(stored.bytes), static_cast<size_t>(stored.byte_count)};
     encoding_ = stored.encoding;
-    constexpr std::string_view kSuffix = " transposed";
-    is_transposed_ = encoding_.ends_with(kSuffix);
-    encoding_.remove_suffix(is_transposed_ ? kSuffix.size() : 0);
+    is_transposed_ = stored.transposed != 0;
   }
   StoredConstant(const StoredConstant&) = delete;
   StoredConstant& operator=(const StoredConstant&) = delete;

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace tenon::plugin {
+namespace tenon {
 
 /// The URL less its user, password and fragment. A path stays as it is.
 inline std::string without_login(std::string_view url) {
@@ -26,16 +26,4 @@ inline std::string without_secrets(std::string_view url) {
   return query == std::string::npos ? shown : shown.substr(0, query) + "?***";
 }
 
-/// The URL of a download ends in this fragment when it is no model but one file, as for
-/// tenon_fetch. No format vouches for that file, and it must not displace a model of the same URL.
-inline constexpr std::string_view kLoneFileFragment = "#tenon-file";
-
-inline std::string as_lone_file(std::string_view url) {
-  return std::string(url.substr(0, url.find('#'))).append(kLoneFileFragment);
-}
-
-inline bool is_lone_file(std::string_view url) {
-  return url.ends_with(kLoneFileFragment);
-}
-
-}  // namespace tenon::plugin
+}  // namespace tenon
