@@ -55,10 +55,7 @@ tenon_error* tenon_session_create(const tenon_model* model, tenon_session** sess
 }
 
 void tenon_session_destroy(tenon_session* session) {
-  if (session != nullptr) {
-    const auto destroy = [](void* handle) { delete static_cast<tenon_session*>(handle); };
-    session->background.close({session, destroy});
-  }
+  delete session;
 }
 
 tenon_error* tenon_session_set_placeholder(tenon_session* session, const char* name, int64_t size) {

@@ -6,9 +6,24 @@
 namespace tenon {
 namespace {
 
+/// Null again once a `done` has destroyed it.
 thread_local const Background* working_for = nullptr;
 
 }  // namespace
+
+Background::~Background() {
+  {
+    const std::scoped_lock lock(mutex_);
+    is_closed_ = true;
+    session_.workspace().cancel();
+  }
+  if (is_on_own_thread()) {
+    run_next();
+    thread_.detach();
+    working_for = nullptr;
+  }
+  join();
+}
 
 bool Background::is_on_own_thread() const {
   return working_for == this;
@@ -40,20 +55,25 @@ std::optional<Background::Request> Background::take_next() {
   return std::exchange(next_, std::nullopt);
 }
 
+bool Background::run_next() {
+  const std::optional<Request> request = take_next();
+  if (!request) {
+    return false;
+  }
+  tenon_error* error = guarded([&] { session_.run(request->outputs); });
+  if (request->done == nullptr) {
+    unreported_.reset(error);
+  }
+  is_busy_.store(false, std::memory_order_release);
+  if (request->done != nullptr) {
+    request->done(request->user, error);
+  }
+  return true;
+}
+
 void Background::work() {
   working_for = this;
-  while (const std::optional<Request> request = take_next()) {
-    tenon_error* error = guarded([&] { session_.run(request->outputs); });
-    if (request->done == nullptr) {
-      unreported_.reset(error);
-    }
-    is_busy_.store(false, std::memory_order_release);
-    if (request->done != nullptr) {
-      request->done(request->user, error);
-    }
-  }
-  if (const Owner owner = std::move(deferred_owner_)) {
-    thread_.detach();
+  while (working_for != nullptr && run_next()) {
   }
 }
 
@@ -67,19 +87,6 @@ void Background::wait() {
   if (!is_on_own_thread()) {
     join();
     check(unreported_.release());
-  }
-}
-
-void Background::close(Owner owner) noexcept {
-  {
-    const std::scoped_lock lock(mutex_);
-    is_closed_ = true;
-    session_.workspace().cancel();
-  }
-  if (is_on_own_thread()) {
-    deferred_owner_ = std::move(owner);
-  } else {
-    join();
   }
 }
 

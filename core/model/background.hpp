@@ -20,10 +20,12 @@ class Background {
     tenon_done_fn done = nullptr;
     void* user = nullptr;
   };
-  /// Whatever holds both the session and this object.
-  using Owner = std::unique_ptr<void, void (*)(void*)>;
 
   explicit Background(Session& session) : session_(session) {}
+  Background(const Background&) = delete;
+  Background& operator=(const Background&) = delete;
+  /// Cancels the run, and sees its `done` through. A `done` may be the caller.
+  ~Background();
 
   /// From `start` until just before the run's `done`.
   bool is_busy() const { return is_busy_.load(std::memory_order_acquire); }
@@ -34,19 +36,18 @@ class Background {
   void wait();
   /// So that a later run does not report it.
   void forget_error() { unreported_.reset(); }
-  /// Cancels the run, and lets `owner` go after the last `done`, which may be the caller.
-  void close(Owner owner) noexcept;
 
  private:
   bool is_on_own_thread() const;
   void work();
+  /// False if none was left. This object may be gone on return.
+  bool run_next();
   std::optional<Request> take_next();
   void join();
 
   Session& session_;
   std::atomic<bool> is_busy_ = false;
   std::unique_ptr<tenon_error, decltype(&destroy_error)> unreported_{nullptr, destroy_error};
-  Owner deferred_owner_{nullptr, nullptr};
 
   std::mutex mutex_;
   std::thread thread_;
