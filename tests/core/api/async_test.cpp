@@ -113,7 +113,7 @@ TEST_CASE_METHOD(Gated, "done may read the outputs and start the next run") {
   Gate::tickets.release(4);
   Numbers seen;
   const tenon::DoneFunction step = [&](const std::exception_ptr& /*failure*/) {
-    x = y();
+    x[0] = y()[0];
     seen.push_back(x[0]);
     if (seen.size() < 4) {
       session->run_async(step);
