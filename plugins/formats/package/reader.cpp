@@ -1,5 +1,6 @@
 // From a package to a graph.
 #include <deque>
+#include <map>
 #include <set>
 #include <unordered_map>
 
@@ -15,13 +16,19 @@ using plugin::GraphBuilder;
 constexpr int64_t kOldestOpset = 26;
 static_assert(TENON_OPSET == kOldestOpset, "packages of the older opsets must now be upgraded");
 
+std::string writer_of(const Field& document) {
+  const bool is_named = document.has("written_by") && document["written_by"].is_text();
+  return is_named ? fmt::format("{:.60}, which wrote it", document["written_by"].text())
+                  : "a newer Tenon";
+}
+
 void check_versions(const Field& document) {
-  const auto refuse_newer = [](const char* what, int64_t found, int64_t known) {
+  const auto refuse_newer = [&document](const char* what, int64_t found, int64_t known) {
     if (found > known) {
       throw Error(TENON_ERROR_UNSUPPORTED,
-                  fmt::format("the package has {} {}, and this Tenon reads up to {}; update Tenon, "
+                  fmt::format("the package has {} {}, and this Tenon reads up to {}; update to {}, "
                               "or convert the model again with this one",
-                              what, found, known));
+                              what, found, known, writer_of(document)));
     }
   };
   if (!document.has("format") || document["format"].text() != std::string_view(kFormatName)) {
@@ -67,28 +74,54 @@ tenon_id add_subgraph_input(const Field& input, GraphBuilder graph) {
   });
 }
 
+/// Weights share all their bytes or none, so no more than the file's size is ever hashed.
+class WeightsFile {
+ public:
+  WeightsFile(const Field& record, const plugin::Import& file)
+      : path_(record["path"].text()),
+        whole_(file.map(path_, record["bytes"].count(), record["checksum"].text())) {}
+
+  Bytes verified_bytes(const Field& weight) {
+    const std::string_view name = weight["name"].text();
+    const uint64_t offset = weight["offset"].count();
+    const uint64_t length = weight["bytes"].count();
+    if (offset > whole_.size() || length > whole_.size() - offset) {
+      invalid("weight '{}' needs {} bytes at offset {} of {}, which has only {}", name, length,
+              offset, path_, whole_.size());
+    }
+    const Bytes bytes = whole_.subspan(offset, length);
+    const auto [entry, is_new] = checksums_.try_emplace({offset, length});
+    if (is_new) {
+      hashed_ += length;
+      if (hashed_ > whole_.size()) {
+        invalid("the weights up to '{}' overlap in {}", name, path_);
+      }
+      entry->second = checksum_of(bytes);
+    }
+    if (entry->second != weight["checksum"].text()) {
+      invalid("weight '{}' fails its checksum: {} is damaged, or belongs to another package", name,
+              path_);
+    }
+    return bytes;
+  }
+
+ private:
+  std::string path_;
+  Bytes whole_;
+  /// By offset and length.
+  std::map<std::pair<uint64_t, uint64_t>, std::string> checksums_;
+  uint64_t hashed_ = 0;
+};
+
 class GraphReader {
  public:
   void add_weights(const Field& document, const plugin::Import& file) {
-    const Field record = document["weights_file"];
-    const std::string path = record["path"].text();
-    const Bytes whole = file.map(path, record["bytes"].count(), record["checksum"].text());
+    WeightsFile stored(document["weights_file"], file);
     for (const Field& weight : document["weights"].items()) {
-      const std::string name = weight["name"].text();
-      const uint64_t offset = weight["offset"].count();
-      const uint64_t length = weight["bytes"].count();
-      if (offset > whole.size() || length > whole.size() - offset) {
-        invalid("weight '{}' needs {} bytes at offset {} of {}, which has only {}", name, length,
-                offset, path, whole.size());
-      }
-      const Bytes bytes = whole.subspan(offset, length);
-      if (checksum_of(bytes) != weight["checksum"].text()) {
-        invalid("weight '{}' fails its checksum: {} is damaged, or belongs to another package",
-                name, path);
-      }
+      const Bytes bytes = stored.verified_bytes(weight);
       define(weight["id"],
-             file.graph().add_constant(name, weight["type"].dtype(), weight["shape"].dims(), bytes,
-                                       weight["encoding"].text()));
+             file.graph().add_constant(weight["name"].text(), weight["type"].dtype(),
+                                       weight["shape"].dims(), bytes, weight["encoding"].text()));
     }
   }
 
@@ -172,12 +205,17 @@ void read_package(const plugin::Import& file) {
   if (file.value_kind() != TENON_KIND_NONE) {
     invalid("a package holds a model, not a value");
   }
-  const json::value parsed = parse_document(text_of(file.bytes()));
+  const json::value parsed = parse_document(without_byte_order_mark(text_of(file.bytes())));
   const Field document(parsed);
   check_versions(document);
   GraphReader reader;
   reader.add_weights(document, file);
   reader.add_graph(document, file.graph(), true);
+  if (document.has("metadata")) {
+    for (const auto& [key, value] : document["metadata"].members()) {
+      file.graph().set_metadata(key, value.text());
+    }
+  }
 }
 
 }  // namespace tenon::package

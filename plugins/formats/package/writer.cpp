@@ -78,6 +78,14 @@ json::array placeholders_json(const GraphView& graph) {
   return names;
 }
 
+json::object metadata_json(const plugin::Export& model) {
+  json::object entries;
+  for (const auto& [key, value] : model.metadata()) {
+    entries[key] = value;
+  }
+  return entries;
+}
+
 class GraphWriter {
  public:
   explicit GraphWriter(WeightWriter& weights) : weights_(weights) {}
@@ -189,8 +197,10 @@ void write_package(const plugin::Export& model) {
 
   json::object document{{"format", kFormatName},
                         {"version", kFormatVersion},
+                        {"written_by", TENON_PACKAGE_WRITER},
                         {"converted_at", utc_now()},
                         {"opset", TENON_OPSET}};
+  document["metadata"] = metadata_json(model);
   document["inputs"] = std::move(graph["inputs"]);
   document["outputs"] = std::move(graph["outputs"]);
   document["placeholders"] = placeholders_json(model.graph());

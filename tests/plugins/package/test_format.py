@@ -2,6 +2,9 @@
 
 import copy
 import datetime
+import functools
+import json
+import operator
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +58,7 @@ def test_the_description(convert):
     assert graph["opset"] == onnx.defs.onnx_opset_version()
     converted = datetime.datetime.fromisoformat(graph["converted_at"])
     assert converted.timestamp() == pytest.approx((package / "graph.json").stat().st_mtime, abs=600)
+    assert graph["written_by"].startswith("Tenon ")
     assert graph["placeholders"] == ["batch"]
     assert graph["inputs"] == [
         {"id": 0, "name": "x", "type": "float32", "shape": ["batch", None, 3]},
@@ -142,6 +146,16 @@ def test_names_may_be_any_bytes(runtime, tmp_path):
     assert model.inputs == model.describe()["placeholders"] == [name]
 
 
+def test_metadata_is_kept(convert, runtime, tmp_path):
+    entries = {"character": '一\n"二"\r\n' * 4000, "": "no key", "empty": "", "format": "other"}
+    model = product_model(normal(4, 4))
+    model.producer_name = "maker"
+    onnx.helper.set_model_props(model, entries)
+    again = runtime.convert(convert(model), tmp_path / "again")
+    assert read_graph(again)["metadata"].items() >= entries.items()
+    assert read_graph(again)["metadata"]["onnx.producer_name"] == "maker"
+
+
 def test_a_plugins_operator_needs_its_plugin(convert, run):
     model = parse_model("""g (float[n] x, int64 times) => (float[] y, int64 count) {
         y, count = org.test.Repeat<scale = 2.0, signs = [1, -1]>(x, times) }""")
@@ -191,6 +205,9 @@ def test_onnx_cases_pass_from_packages(tenon, runtime, tmp_path, step):
             lambda g: g.update(version=2, nodes="new"),
             "format version 2, and this Tenon reads up to 1",
         ),
+        (lambda g: g.update(version=2, written_by="Tenon 7.1"), "update to Tenon 7.1, which wrote"),
+        (lambda g: g.update(version=2, written_by={}), "update to a newer Tenon"),
+        (lambda g: g.update(metadata={"key": 1}), "metadata.key must be a string"),
         (lambda g: g.update(opset=99), "opset 99, and this Tenon reads up to"),
         (lambda g: g.update(format="other"), "not a Tenon package's"),
         (lambda g: g.pop("nodes"), "nodes is missing"),
@@ -199,6 +216,7 @@ def test_onnx_cases_pass_from_packages(tenon, runtime, tmp_path, step):
         (lambda g: g["inputs"][0].update(type="text"), "inputs[0].type must be an element type"),
         (lambda g: g["weights"][0].update(id=0), "a number that no other value has"),
         (lambda g: g["weights"][0].update(offset=2**62), "weight 'w' needs 6400 bytes at offset"),
+        (lambda g: g["weights"].append(g["weights"][0] | {"bytes": 64}), "overlap in weights.bin"),
         (lambda g: g["weights"][0].update(shape=[2**40] * 2), "a shape that a tensor can have"),
         (lambda g: g["weights"][0].update(shape=[41, 40]), "weight 'w': expected 6560 bytes"),
         (lambda g: g["weights"][0].update(encoding="q3"), "no plugin offers the decoder 'q3'"),
@@ -240,6 +258,25 @@ def places(value, path=()):
             yield from places(part, (*path, key))
 
 
+def test_a_reader_skips_what_later_writers_may_add(convert, run):
+    w, inputs = normal(40, 40), {"x": normal(2, 40), "flag": np.array(False), "times": np.array(1)}
+    package = convert(with_weights(NESTED, w=w))
+    expected = run(package, **inputs)["y"]
+    graph = read_graph(package)
+    records = [graph]
+    for path in places(graph):
+        part = functools.reduce(operator.getitem, path, graph)
+        if isinstance(part, dict) and path[-1] not in ("attributes", "metadata"):
+            records.append(part)
+    for record in records:
+        record["added_later"] = {"any": [1, None]}
+    for optional in ("written_by", "converted_at", "metadata", "placeholders"):
+        del graph[optional]
+    text = json.dumps(graph, indent=1, sort_keys=True)  # and as an editor may save it
+    (package / "graph.json").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    np.testing.assert_array_equal(run(package, **inputs)["y"], expected)
+
+
 def test_any_part_may_be_nonsense(convert, runtime):
     package = convert(with_weights(NESTED, w=normal(40, 40)), "q4")
     graph = read_graph(package)
@@ -264,4 +301,4 @@ def test_the_manuals_example_is_what_convert_writes(convert):
                                                       y = LeakyRelu<alpha = 0.1>(h) }"""
     package = convert(with_weights(text, w=np.ones((64, 32), np.float32)), "q8")
     for line in (package / "graph.json").read_text().splitlines():
-        assert "converted_at" in line or line in manual
+        assert "converted_at" in line or "written_by" in line or line in manual
