@@ -1,6 +1,7 @@
 """The part of ONNX Runtime's API that Tenon offers, checked against the original."""
 
 import multiprocessing
+import os
 import pickle
 import queue
 import threading
@@ -33,13 +34,18 @@ def with_threads(count):
     return options
 
 
-@either_engine
-def test_describes_the_model(ort):
+@pytest.mark.parametrize("form", ["original", "onnx", "package"])
+def test_describes_the_model(form, python, tmp_path):
+    ort = onnxruntime if form == "original" else tenon
     model = parse_model(TWO)
     model.producer_name, model.domain, model.doc_string = "maker", "org.example", "About it"
     model.model_version, model.graph.doc_string = 7, "About the graph"
     onnx.helper.set_model_props(model, {"character": "一\n二", "empty": ""})
-    session = ort.InferenceSession(model.SerializeToString(), providers=CPU)
+    onnx.save(model, path := tmp_path / "model.onnx")
+    if form == "package":
+        python("-m", "tenon", "convert", path, "package")
+        path = tmp_path / "package"
+    session = ort.InferenceSession(path, providers=CPU)
 
     meta = session.get_modelmeta()
     assert (meta.producer_name, meta.domain, meta.version) == ("maker", "org.example", 7)
@@ -85,14 +91,68 @@ def test_takes_the_calls_that_only_tune_onnx_runtime(ort):
     assert session.end_profiling() == ""
 
 
-def test_an_asynchronous_run_reports_to_its_callback():
-    session = open_session(TWO)
+@either_engine
+def test_an_asynchronous_run_reports_to_its_callback(ort):
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 2  # ONNX Runtime needs a thread to spare
+    session = open_session(TWO, ort, options)
     reports = queue.Queue()
     session.run_async(["size"], {"x": X}, lambda *report: reports.put(report), "mine")
     (size,), user_data, error = reports.get(timeout=60)
     assert (size.tolist(), user_data, error) == ([2, 3], "mine", "")
-    session.run_async(None, {}, lambda *report: reports.put(report), None)
-    assert reports.get(timeout=60) == ([], None, "input 'x' is missing")
+    with pytest.raises(ValueError, match="missing"):
+        session.run_async(None, {}, lambda *report: reports.put(report), None)
+    session.run_async(None, {"x": X[0]}, lambda *report: reports.put(report), None)
+    results, _, error = reports.get(timeout=60)
+    assert results == []
+    assert "x" in error
+
+
+def test_asynchronous_runs_share_a_few_threads_and_outlast_a_failing_callback(caplog):
+    session = open_session(TWO)
+    reports, gate = queue.Queue(), threading.Event()
+
+    def callback(results, number, error):
+        gate.wait(60)
+        reports.put((number, results[0].item(), threading.current_thread()))
+        if number % 2:
+            raise SystemExit
+
+    for number in range(500):
+        session.run_async(["neg"], {"x": np.float32([[number]])}, callback, number)
+    del session
+    gate.set()
+    numbers, values, threads = zip(*(reports.get(timeout=60) for _ in range(500)), strict=True)
+    assert sorted(numbers) == list(range(500))
+    assert_array_equal(values, np.negative(numbers))
+    assert len(set(threads)) <= max(os.cpu_count(), 2)
+    for thread in set(threads):
+        thread.join(60)
+    assert caplog.text.count("a callback of run_async has failed") == 250
+
+
+def test_the_interpreter_waits_for_asynchronous_runs(python, tmp_path):
+    onnx.save(parse_model(TWO), tmp_path / "two.onnx")
+    script = """
+import threading, tenon
+session = tenon.InferenceSession("two.onnx", providers=["CPUExecutionProvider"])
+def count_down(results, left, error):
+    threading.main_thread().join()
+    if left:
+        session.run_async(["neg"], {"x": results[0]}, count_down, left - 1)
+    else:
+        print(results[0].item())
+session.run_async(["neg"], {"x": [[3]]}, count_down, 10)
+"""
+    assert python("-c", script) == "-3.0\n"
+
+
+@either_engine
+def test_a_run_may_ask_to_shrink_the_memory(ort):
+    session, options = open_session(TWO, ort), ort.RunOptions()
+    options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+    for _ in range(2):
+        assert_array_equal(session.run(["neg"], {"x": X}, options)[0], -X)
 
 
 @either_engine

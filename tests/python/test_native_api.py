@@ -2,8 +2,11 @@
 
 import gc
 import logging
+import mmap
 import pickle
 import shutil
+import sys
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -183,8 +186,8 @@ def test_progress_follows_and_cancels_a_download(tmp_path):
     with Server() as server:
         url = server.publish(tmp_path) + "/model.onnx"
         with pytest.raises(ZeroDivisionError):
-            tenon.load(url, config, lambda *_: 1 / 0)
-        tenon.load(url, config, lambda *report: seen.append(report))
+            tenon.load(url, config, progress=lambda *_: 1 / 0)
+        tenon.load(url, config, progress=lambda *report: seen.append(report))
     assert seen[-1] == (url, size, size)
 
 
@@ -220,3 +223,38 @@ threading.Thread(target=serve, daemon=True).start()
 print(started.wait())
 """
     assert python("-c", script) == "True\n"
+
+
+@pytest.mark.parametrize("backend", ["cpu", "vulkan", "opengl"])
+def test_the_process_may_end_with_everything_alive(python, tmp_path, backend):
+    runtime = tenon.Runtime()
+    if backend not in runtime.backends() or runtime.why_unavailable(backend):
+        pytest.skip(f"needs {backend}")
+    (tmp_path / "add.onnx").write_bytes(parse_model(ADD).SerializeToString())
+    script = """
+import ctypes, sys, numpy, tenon
+def use():
+    runtime = tenon.Runtime({"runtime.backends": sys.argv[1]})
+    model, x = runtime.load("add.onnx"), runtime.tensor(numpy.ones(4, "f"), sys.argv[1])
+    return [runtime, model, model.run_tensors({"x": x, "y": x}), model.run({"x": x, "y": x})]
+freed_at_exit, in_a_cycle, never_freed = use(), use(), use()
+in_a_cycle.append(in_a_cycle)
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(never_freed))
+print(never_freed[-1]["sum"])
+"""
+    assert python("-c", script, backend) == "[2. 2. 2. 2.]\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_trim_gives_memory_back():
+    def resident_mib():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE >> 20
+
+    model = load("""g (float[n, 1] x, float[1, n] y) => (float[n] z) <int64[1] axes = {0}> {
+        table = MatMul(x, y) soft = Softmax(table) z = ReduceSum<keepdims = 0>(soft, axes) }""")
+    inputs = {"x": np.ones((4096, 1), "f"), "y": np.ones((1, 4096), "f")}  # a table of 64 MiB
+    first = model.run(inputs)["z"]
+    before = resident_mib()
+    model.trim()
+    assert before - resident_mib() >= 60
+    assert_array_equal([first, model.run(inputs)["z"]], np.ones((2, 4096)))

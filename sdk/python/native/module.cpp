@@ -96,6 +96,7 @@ void bind_runtime(nb::module_& module) {
              return HeldValue{without_gil(
                  [&] { return self.allocate(backend, static_cast<DType>(dtype), dims); })};
            })
+      .def("trim", [](const Runtime& self) { without_gil([&] { self.trim(); }); })
       .def("backends", &Runtime::backends)
       .def("why_unavailable",
            [](const Runtime& self, const std::string& backend) {

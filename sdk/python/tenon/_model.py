@@ -61,10 +61,14 @@ class Model:
     It is pickled by reference: unpickling loads it again from its path or URL.
     """
 
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    metadata: Mapping[str, str]
+
     def __init__(self, model: _native.Model, runtime: _native.Runtime, reload: Reduction) -> None:
         self.inputs = _ports(model.inputs())
         self.outputs = _ports(model.outputs())
-        self.metadata: Mapping[str, str] = model.metadata()
+        self.metadata = model.metadata()
         self._model = model
         self._runtime = runtime
         self._reload = reload
@@ -108,6 +112,11 @@ class Model:
                 return [Timing(*row) for row in session.timings()]
             finally:
                 session.set_profiling(False)
+
+    def trim(self) -> None:
+        """Gives back the memory that is kept for later runs, but not that of runs under way."""
+        self._idle.clear()
+        self._runtime.trim()
 
     def __reduce__(self) -> Reduction:
         return self._reload

@@ -107,13 +107,16 @@ class RunOptions:
         self._cancel_runs()
 
     def add_run_config_entry(self, key: str, value: str) -> None:
-        """Has no effect on a run."""
+        """Only "memory.enable_memory_arena_shrinkage" has an effect: a `Model.trim` at the end."""
         self._entries[key] = value
 
     def get_run_config_entry(self, key: str) -> str:
         if key not in self._entries:
             raise InvalidArgumentError(f"the run options have no entry '{key}'")
         return self._entries[key]
+
+    def _shrinks_memory(self) -> bool:
+        return bool(self._entries.get("memory.enable_memory_arena_shrinkage"))
 
     def _cancel_runs(self) -> None:
         with self._lock:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ from tenon._ort_providers import (
 from tenon._reports import InvalidArgumentError
 from tenon._runtime import Source, load, reference_to, shared_runtime
 from tenon._tensor import Tensor
+from tenon._workers import Workers
 
 Result = TypeVar("Result")
 
@@ -69,6 +69,7 @@ class InferenceSession:
         for name in ("enable_profiling", "optimized_model_filepath"):
             if getattr(self._options, name):
                 warnings.warn(f"Tenon ignores SessionOptions.{name}", stacklevel=2)
+        self._workers = Workers()
         self._load(providers, provider_options)
 
     def run(
@@ -96,16 +97,23 @@ class InferenceSession:
         user_data: Any,
         run_options: RunOptions | None = None,
     ) -> None:
-        """Runs in a new thread, which calls `callback(results, user_data, error_message)`."""
+        """Returns at once. Another thread runs, and calls `callback(results, user_data, error)`.
 
-        def run_and_report(inputs: Inputs) -> None:
+        The error is empty after a success. The inputs must not change until the callback.
+        """
+        inputs, names = dict(input_feed), copy.copy(output_names)
+        for port in self._inputs:
+            if port.name not in inputs and not port.is_optional:
+                raise InvalidArgumentError(f"input '{port.name}' is missing")
+
+        def run_and_report() -> None:
             try:
-                results, message = self.run(output_names, inputs, run_options), ""
+                results, message = self.run(names, inputs, run_options), ""
             except Exception as error:  # nobody else is there to catch it
                 results, message = [], str(error) or repr(error)
             callback(results, user_data, message)
 
-        threading.Thread(target=run_and_report, args=[dict(input_feed)]).start()
+        self._workers.submit(run_and_report)
 
     def run_with_ort_values(
         self,
@@ -196,10 +204,11 @@ class InferenceSession:
 
     # Unlike __reduce__, these keep a subclass and its attributes, and let it override them.
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_model"}
+        return {k: v for k, v in vars(self).items() if k not in ("_model", "_workers")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        self._workers = Workers()
         self._load(self._providers, None)
 
     def _load(self, providers: Providers | None, options: Sequence[ProviderOptions] | None) -> None:
@@ -243,13 +252,16 @@ class InferenceSession:
 
         Tenon compiles better code if they are equal, so it assumes so until a run shows otherwise.
         """
-        model = self._model
+        model, options = self._model, options or RunOptions()
         try:
-            with model._session() as session, (options or RunOptions())._watching(session):
+            with model._session() as session, options._watching(session):
                 return run(model, session)
         except InvalidArgumentError as error:
             if not self._is_about_dim_names(error):
                 raise
+        finally:
+            if options._shrinks_memory():
+                model.trim()
         if self._model is model:  # or another thread has been here
             self._model = load(self._source, self._config | {_DIM_NAMES: "false"})
         return self._attempt(options, run)

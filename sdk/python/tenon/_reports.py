@@ -43,6 +43,9 @@ _ERROR_TYPES: dict[int, type[Exception]] = {
     6: DeviceError,
     7: CancelledError,
 }
+for _type in (Error, *Error.__subclasses__()):
+    _type.__module__ = "tenon"  # their public names, for tracebacks and pickles
+
 LOG_LEVELS = (logging.DEBUG, logging.INFO, logging.WARNING, logging.ERROR, logging.CRITICAL)
 
 

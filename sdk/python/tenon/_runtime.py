@@ -30,6 +30,7 @@ class Runtime:
     def __init__(
         self,
         config: Config | None = None,
+        *,
         plugin_dirs: Iterable[StrPath] = (),
         config_file: StrPath | None = None,
     ) -> None:
@@ -42,7 +43,7 @@ class Runtime:
         self._runtime = _native.Runtime(settings, searched, os.fsencode(file))
 
     def load(
-        self, source: Source, config: Config | None = None, progress: Progress | None = None
+        self, source: Source, config: Config | None = None, *, progress: Progress | None = None
     ) -> Model:
         """Loads a file, a folder, a URL or a file's bytes. `config` has the keys of one model.
 
@@ -75,14 +76,20 @@ class Runtime:
         value.write(source)
         return Tensor._adopt(value, self._runtime)
 
+    def trim(self) -> None:
+        """Has the backends give back the memory that they keep for reuse."""
+        self._runtime.trim()
+
     def __reduce__(self) -> Reduction:
         return _cached_runtime, self._recipe
 
 
-def load(source: Source, config: Config | None = None, progress: Progress | None = None) -> Model:
+def load(
+    source: Source, config: Config | None = None, *, progress: Progress | None = None
+) -> Model:
     """Like `Runtime.load`, but with any keys, in a runtime that like-minded calls share."""
     own = {k: v for k, v in (config or {}).items() if k.lower().startswith(_MODEL_KEYS)}
-    return shared_runtime(config).load(source, own, progress)
+    return shared_runtime(config).load(source, own, progress=progress)
 
 
 def shared_runtime(config: Config | None = None) -> Runtime:
@@ -103,7 +110,7 @@ def reference_to(source: Source) -> str | bytes:
 def _cached_runtime(
     settings: tuple[tuple[str, str], ...], plugin_dirs: tuple[str, ...], config_file: str
 ) -> Runtime:
-    return Runtime(dict(settings), plugin_dirs, config_file or None)
+    return Runtime(dict(settings), plugin_dirs=plugin_dirs, config_file=config_file or None)
 
 
 def _absolute(path: StrPath) -> str:

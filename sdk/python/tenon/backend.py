@@ -21,18 +21,18 @@ __all__ = ["Backend", "BackendRep", "prepare", "run_model", "run_node", "support
 
 class BackendRep(base.BackendRep):
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self._model = model
 
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Takes one array, a list in the model's order, or a mapping."""
         if not isinstance(inputs, Mapping):
             values = inputs if isinstance(inputs, list | tuple) else [inputs]
-            names = [port.name for port in self.model.inputs]
+            names = [port.name for port in self._model.inputs]
             if len(values) > len(names):
                 raise InvalidArgumentError(f"got {len(values)} inputs for a model of {len(names)}")
             inputs = dict(zip(names, values, strict=False))
-        outputs = self.model.run({name: _from_proto(value) for name, value in inputs.items()})
-        names = [port.name for port in self.model.outputs]
+        outputs = self._model.run({name: _from_proto(value) for name, value in inputs.items()})
+        names = [port.name for port in self._model.outputs]
         return base.namedtupledict("Outputs", names)(*(outputs[name] for name in names))
 
 
