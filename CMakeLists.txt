@@ -66,6 +66,7 @@ tenon_add_subdirectories(plugins/*/*)
 tenon_add_subdirectories(tools/*)
 include(sdk/cmake/Install.cmake)
 add_subdirectory(sdk/python)
+include(sdk/cmake/Notices.cmake)
 include(sdk/cmake/Packages.cmake)
 
 if(TENON_BUILD_TESTS)

@@ -16,7 +16,7 @@ export ORT_DISABLE_TELEMETRY=1 HF_HUB_DISABLE_TELEMETRY=1
 build_packages=(
   g++ cmake ninja-build pkgconf ccache catch2 libboost1.81-dev libcli11-dev libfmt-dev libhwy-dev
   libjpeg62-turbo-dev libpng-dev libprotozero-dev libtbb-dev libxxhash-dev zlib1g-dev
-  glslang-dev libshaderc-dev libvulkan-dev spirv-tools
+  glslang-dev libshaderc-dev libvulkan-dev spirv-headers spirv-tools
   libcurl4-openssl-dev libegl-dev libgl-dev libspirv-cross-c-shared-dev python3-dev
 )
 

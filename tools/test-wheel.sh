@@ -49,25 +49,5 @@ du -h repaired/*.whl
 install_into from-wheel repaired/*.whl
 classify from-wheel
 
-echo "== it needs only the system's base libraries"
-packages=$(echo "$work"/from-wheel/lib/python*/site-packages)
-base='linux-vdso|ld-linux|lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+|z)\.so'
-# Not in the condition, where a failure of ldd would count as a pass.
-needs=$(ldd "$packages"/tenon/{*.so,bin/tenon,lib/*.so,lib/tenon/*})
-if grep -vE "$base|$packages" <<<"$needs" || find "$packages" -iname '*openvino*' | grep .; then
-  exit 1
-fi
-
-echo "== a plugin, built against the wheel's SDK and found through an entry point"
-cmake -S "$packages/tenon/share/tenon/examples" -B examples -G Ninja \
-  -DCMAKE_PREFIX_PATH="$packages/tenon" >/dev/null
-cmake --build examples --target tenon_plain_c app_c >/dev/null
-examples/app_c shapes.onnx >/dev/null
-mkdir "$packages"/{plain_c,plain_c-1.dist-info}
-cp examples/plugins/tenon_plain_c.so "$packages/plain_c"
-printf 'Name: plain_c\nVersion: 1\n' >"$packages/plain_c-1.dist-info/METADATA"
-printf '[tenon.plugins]\nplain_c = plain_c\n' >"$packages/plain_c-1.dist-info/entry_points.txt"
-from-wheel/bin/tenon plugins | grep 'backend plain_c'
-from-wheel/bin/python -c 'import tenon; assert tenon.Runtime().why_unavailable("plain_c") is None'
-
-echo "The wheel passed."
+cd "$root"
+WHEEL_ENVIRONMENT=$work/from-wheel "$tools/python" -m pytest -q --full tests/python/test_wheel.py

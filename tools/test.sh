@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds Tenon and runs the tests. Usage: tools/test.sh [--full]
 #
-# --full adds the benchmark suite and the real models, which are exported or downloaded once, and
-# the NEON kernels and the Windows build under emulators.
+# --full adds the benchmark suite and the real models, which are exported or downloaded once, the
+# wheel, and the NEON kernels and the Windows build under emulators.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
@@ -26,7 +26,9 @@ TENON_BUILD_DIR=$root/build "$TENON_DEV_CACHE/venv-test/bin/python" -m pytest -q
   pytest_result=FAILED
 neon_result="left out without --full"
 windows_result=$neon_result
+wheel_result=$neon_result
 if [[ $* == --full ]]; then
+  tools/test-wheel.sh && wheel_result=passed || wheel_result=FAILED
   tools/test-neon.sh && neon_result=passed || neon_result=FAILED
   tools/test-windows.sh && windows_result=passed || windows_result=FAILED
 fi
@@ -34,7 +36,8 @@ fi
 echo
 echo "C++ tests (ctest): $ctest_result"
 echo "Python tests (pytest): $pytest_result"
+echo "The wheel: $wheel_result"
 echo "NEON kernels: $neon_result"
 echo "Windows under Wine: $windows_result"
 [[ $ctest_result == passed && $pytest_result == passed && $neon_result != FAILED &&
-  $windows_result != FAILED ]]
+  $windows_result != FAILED && $wheel_result != FAILED ]]

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from support.notices import check_notices
+
 
 def output_of(*arguments, cwd=None):
     result = subprocess.run(arguments, cwd=cwd, capture_output=True, text=True, check=False)
@@ -31,15 +33,16 @@ def check_main_job(prefix):
 
 
 @pytest.mark.full
-def test_the_tarball_runs_wherever_it_is_unpacked(packages, tmp_path):
+def test_the_tarball_runs_wherever_it_is_unpacked(packages, build_dir, tmp_path):
     [archive] = packages.glob("*.tar.gz")
     output_of("tar", "-xf", archive, "-C", tmp_path)
     [folder] = tmp_path.iterdir()
+    check_notices(folder, build_dir)
     check_main_job(folder.rename(tmp_path / "für 张"))
 
 
 @pytest.mark.full
-def test_the_deb_names_what_it_needs_and_runs(packages, tmp_path):
+def test_the_deb_names_what_it_needs_and_runs(packages, build_dir, tmp_path):
     [package] = packages.glob("*.deb")
     depends = output_of("dpkg-deb", "--field", package, "Depends")
     needs = {entry.split()[0] for entry in depends.split(",")}
@@ -48,6 +51,7 @@ def test_the_deb_names_what_it_needs_and_runs(packages, tmp_path):
     output_of("dpkg-deb", "--extract", package, tmp_path)
     for library in (tmp_path / "usr/lib").rglob("*.so"):
         assert "not found" not in output_of("ldd", library), library
+    check_notices(tmp_path / "usr", build_dir)
     check_main_job(tmp_path / "usr")
 
 

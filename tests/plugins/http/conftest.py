@@ -1,14 +1,12 @@
 import functools
 import os
-import ssl
-import subprocess
 
 import numpy as np
 import onnx
 import pytest
 
 from plugins.http.loader import Loader, weights_of
-from plugins.http.server import HOST, Server
+from plugins.http.server import HOST, Server, self_signed
 from support.onnx_models import parse_model
 from tenon_ctypes import Runtime
 
@@ -60,12 +58,6 @@ def certify(tmp_path_factory):
 
     @functools.cache
     def certificate_for(name=f"IP:{HOST}"):
-        folder = tmp_path_factory.mktemp("tls")
-        request = "openssl req -x509 -newkey ed25519 -nodes -days 2 -subj /CN=test -keyout key.pem"
-        command = [*request.split(), "-out", "ca.pem", "-addext", f"subjectAltName={name}"]
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(folder / "ca.pem", folder / "key.pem")
-        return folder / "ca.pem", context
+        return self_signed(tmp_path_factory.mktemp("tls"), name)
 
     return certificate_for

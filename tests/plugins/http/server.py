@@ -6,6 +6,8 @@ import hashlib
 import http.client
 import select
 import socket
+import ssl
+import subprocess
 import threading
 import time
 from dataclasses import dataclass, field
@@ -14,6 +16,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 HOST = "127.0.0.1"
+
+
+def self_signed(folder, name=f"IP:{HOST}"):
+    """A new certificate's file, and a server's context for it."""
+    request = "openssl req -x509 -newkey ed25519 -nodes -days 2 -subj /CN=test -keyout key.pem"
+    command = [*request.split(), "-out", "ca.pem", "-addext", f"subjectAltName={name}"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "ca.pem", folder / "key.pem")
+    return folder / "ca.pem", context
 
 
 @dataclass
