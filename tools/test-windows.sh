@@ -3,8 +3,8 @@
 # Usage: tools/test-windows.sh [STEP [ARGUMENT...]]; with no step, it does them all.
 #
 #   setup   installs the tools, and puts the libraries for Windows into the dev cache
-#   build   builds in build-windows/; arguments are targets
-#   test    runs tests/windows; arguments go to pytest
+#   build   builds in build-mingw/; arguments are targets
+#   test    runs tests/windows on the .zip that CPack makes; arguments go to pytest
 set -euo pipefail
 source "$(dirname "$0")/cross.sh"
 
@@ -81,12 +81,12 @@ step_setup() {
 }
 
 step_build() {
-  cmake --preset mingw-test --log-level=NOTICE ${CI:+-DTENON_WERROR=ON}
-  cmake --build --preset mingw-test ${1:+--target "$@"}
+  cmake --preset mingw --log-level=NOTICE ${CI:+-DTENON_WERROR=ON}
+  cmake --build --preset mingw ${1:+--target "$@"}
 }
 
 step_test() {
-  WINDOWS_BUILD_DIR=$root/build-windows \
+  WINDOWS_BUILD_DIR=$root/build-mingw \
     "$TENON_DEV_CACHE/venv-test/bin/python" -m pytest -q --full "${@:-tests/windows}"
 }
 

@@ -1,4 +1,4 @@
-"""The Windows build, installed into a Wine prefix of its own. tools/test-windows.sh runs these."""
+"""The .zip for Windows, unpacked in a Wine prefix of its own. tools/test-windows.sh runs these."""
 
 import os
 import shutil
@@ -61,17 +61,30 @@ class Windows:
 
 
 @pytest.fixture(scope="session")
-def windows(tmp_path_factory):
-    build = os.environ.get("WINDOWS_BUILD_DIR")
-    if build is None:
+def windows_build():
+    if "WINDOWS_BUILD_DIR" not in os.environ:
         pytest.skip("needs the Windows build; run tools/test-windows.sh")
+    return Path(os.environ["WINDOWS_BUILD_DIR"])
+
+
+@pytest.fixture(scope="session")
+def unpacked(windows_build, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("zip")
+    run_program("cpack", "--config", windows_build / "CPackConfig.cmake", "-B", folder)
+    [archive] = folder.glob("*.zip")
+    shutil.unpack_archive(archive, folder)
+    return folder / archive.stem
+
+
+@pytest.fixture(scope="session")
+def windows(unpacked, tmp_path_factory):
     system = Windows(tmp_path_factory.mktemp("wine"))
     # Wine's own processes stay, so they must hold no pipe that a test waits on.
     quiet = {"env": system.environment, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     subprocess.run(["wineserver", "--persistent"], check=True, **quiet)
     try:
         subprocess.run(["wine", "wineboot", "--init"], check=True, timeout=TIMEOUT_S, **quiet)
-        run_program("cmake", "--install", build, "--prefix", system.prefix)
+        unpacked.rename(system.prefix)
         yield system
     finally:
         subprocess.run(["wineserver", "--kill"], check=False, **quiet)

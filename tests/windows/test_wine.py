@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import pytest
 
+from support.notices import check_notices, lacking_notices
 from support.onnx_models import make_model, parse_model, tensor, write_test_dir
 
 pytestmark = pytest.mark.full
@@ -41,6 +42,12 @@ def test_each_file_needs_only_the_dlls_of_windows(windows):
     for path in [*windows.prefix.rglob("*.dll"), *windows.prefix.rglob("*.exe")]:
         headers = subprocess.check_output(["x86_64-w64-mingw32-objdump", "-p", path], text=True)
         assert set(re.findall(r"dll name: (\S+)", headers.lower())) <= system, path
+
+
+def test_each_library_that_is_linked_in_has_its_notice(windows, windows_build):
+    check_notices(windows.prefix, windows_build)
+    built_from_source = {"libjpeg62-turbo-dev", "libpng-dev"}
+    assert lacking_notices(windows.prefix, built_from_source) == set()
 
 
 def test_every_plugin_passes_the_probe(windows):
