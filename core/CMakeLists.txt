@@ -16,7 +16,7 @@ target_include_directories(tenon_internal SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR}
 target_compile_definitions(tenon_internal INTERFACE
   TENON_BUILDING_LIBRARY TENON_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tenon_internal INTERFACE
-  tenon_sdk Boost::headers fmt::fmt Threads::Threads)
+  tenon_sdk tenon_support Boost::headers fmt::fmt Threads::Threads)
 
 add_library(tenon SHARED)
 add_library(Tenon::tenon ALIAS tenon)

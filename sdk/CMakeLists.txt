@@ -6,6 +6,7 @@ target_compile_features(tenon_sdk INTERFACE cxx_std_20)
 
 include(cmake/TenonPlugin.cmake)
 add_subdirectory(os)
+add_subdirectory(support)
 add_subdirectory(spec)
 add_subdirectory(gpu)
 add_subdirectory(image)

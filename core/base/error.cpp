@@ -3,6 +3,8 @@
 #include <memory>
 #include <new>
 
+#include "sdk/support/unicode.hpp"
+
 namespace tenon {
 namespace {
 
@@ -20,7 +22,7 @@ void throw_formatted(tenon_code code, fmt::string_view format, fmt::format_args 
 
 tenon_error* make_error(tenon_code code, const char* message) noexcept {
   try {
-    return new tenon_error{code, message != nullptr ? message : ""};
+    return new tenon_error{code, printable_message(message != nullptr ? message : "")};
   } catch (const std::bad_alloc&) {
     return out_of_memory();
   }

@@ -4,6 +4,7 @@
 
 #include "core/import/download.hpp"
 #include "core/import/location.hpp"
+#include "core/platform/confinement.hpp"
 #include "core/platform/mapped_file.hpp"
 #include "core/platform/paths.hpp"
 #include "core/runtime/registry.hpp"
@@ -86,22 +87,22 @@ bool Fetcher::is_local(const std::string& location) const {
 
 std::string Fetcher::locate(const std::string& model, const std::string& name) const {
   const std::string folder = config_.text("model.weight_dir");
-  const std::string neighbour = folder.empty() ? model : location_inside(folder, "model");
-  if (!is_local(neighbour)) {
-    return location_beside(neighbour, checked_relative_name(name));
+  if (!folder.empty()) {
+    return is_local(folder) ? resolve_in_folder(folder, name)
+                            : location_inside(folder, checked_relative_name(name));
   }
-  require(!neighbour.empty(),
+  if (!is_local(model)) {
+    return location_beside(model, checked_relative_name(name));
+  }
+  require(!model.empty(),
           "it keeps data in '{}', so it must be loaded from a path, or with model.weight_dir",
           name);
-  return resolve_beside_model(neighbour, name);
+  return resolve_beside_model(model, name);
 }
 
 File Fetcher::open(const std::string& location, uint64_t byte_count, const char* version) {
   std::optional<File> file = read({location, false, byte_count, version});
   require(file.has_value(), "cannot read '{}': there is no such file", without_secrets(location));
-  require(byte_count == 0 || file->bytes.size() == byte_count,
-          "'{}' has {} bytes, but should have {}: it is cut short, or belongs to another model",
-          without_secrets(location), file->bytes.size(), byte_count);
   return std::move(*file);
 }
 

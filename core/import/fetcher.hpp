@@ -42,7 +42,7 @@ class Fetcher {
   /// Where a file that a model names is. `model` is empty for one in memory.
   std::string locate(const std::string& model, const std::string& name) const;
 
-  /// Throws unless the file has `byte_count` bytes, or that is 0.
+  /// `byte_count` and `version` are for the sources; see tenon_file_request.
   File open(const std::string& location, uint64_t byte_count = 0, const char* version = nullptr);
   /// Nothing if there is no such file.
   std::optional<File> find(const std::string& location);

@@ -33,7 +33,7 @@ ModelFile open_requested(Runtime& runtime, Fetcher& fetcher, const ImportRequest
 }
 
 std::unique_ptr<Graph> import_file(Runtime& runtime, Fetcher& fetcher, const ImportRequest& request,
-                                   const Config& config, Metadata* metadata) {
+                                   const Config& config, Metadata& metadata) {
   const bool is_model = request.value_kind == Kind::kNone;
   const ModelFile model = open_requested(runtime, fetcher, request);
   const std::string name =
@@ -65,9 +65,7 @@ std::unique_ptr<Graph> import_file(Runtime& runtime, Fetcher& fetcher, const Imp
     std::unique_ptr<Graph> graph = draft.finish();
     require(!is_model || !graph->outputs().empty(), "the model has no outputs");
     source.release_pages();
-    if (metadata != nullptr) {
-      metadata->assign(state.metadata.begin(), state.metadata.end());
-    }
+    metadata.assign(state.metadata.begin(), state.metadata.end());
     return graph;
   } catch (const Error& error) {
     fail(error.code(), "{}: {}", name, error.what());
@@ -76,19 +74,18 @@ std::unique_ptr<Graph> import_file(Runtime& runtime, Fetcher& fetcher, const Imp
 
 }  // namespace
 
-std::unique_ptr<Graph> import_graph(Runtime& runtime, const ImportRequest& request,
-                                    const Config& config, Metadata* metadata) {
+void import_graph(Runtime& runtime, const ImportRequest& request, const Config& config,
+                  Metadata& metadata, const std::function<void(std::unique_ptr<Graph>)>& accept) {
   if (request.built != nullptr) {
-    return request.built->copy();
+    accept(request.built->copy());
+    return;
   }
   // A value is planned under the default settings, but fetched like anything else.
   const bool is_model = request.value_kind == Kind::kNone;
   const Config& settings = is_model ? config : runtime.config();
   Fetcher fetcher(runtime, settings, request.path,
                   is_model ? Fetcher::Subject::kModel : Fetcher::Subject::kLoneFile);
-  std::unique_ptr<Graph> graph;
-  fetcher.attempt([&] { graph = import_file(runtime, fetcher, request, settings, metadata); });
-  return graph;
+  fetcher.attempt([&] { accept(import_file(runtime, fetcher, request, settings, metadata)); });
 }
 
 }  // namespace tenon

@@ -1,6 +1,7 @@
 // From a file to a graph, through whichever format plugin knows it.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -29,9 +30,10 @@ struct ImportRequest {
   const ApplicationGraph* built = nullptr;
 };
 
-/// The graph has not been inferred yet. Its large constants keep their files mapped. An input's
-/// dimension is a constant, a named symbol or Dim::unknown().
-std::unique_ptr<Graph> import_graph(Runtime& runtime, const ImportRequest& request,
-                                    const Config& config, Metadata* metadata = nullptr);
+/// Gives the graph to `accept`, which throws if it is of no use: a download is then not kept, and
+/// an older copy may be tried. The graph has not been inferred yet. Its large constants keep their
+/// files mapped. An input's dimension is a constant, a named symbol or Dim::unknown().
+void import_graph(Runtime& runtime, const ImportRequest& request, const Config& config,
+                  Metadata& metadata, const std::function<void(std::unique_ptr<Graph>)>& accept);
 
 }  // namespace tenon

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/platform/paths.hpp"
-#include "core/runtime/text.hpp"
+#include "sdk/support/text.hpp"
 
 namespace tenon {
 namespace {

@@ -6,7 +6,8 @@
 #include "core/import/location.hpp"
 #include "core/platform/paths.hpp"
 #include "core/runtime/registry.hpp"
-#include "core/runtime/text.hpp"
+#include "sdk/support/lookalike.hpp"
+#include "sdk/support/text.hpp"
 #include "sdk/support/url.hpp"
 
 namespace tenon {
@@ -102,17 +103,13 @@ ModelFile search_for_model(Registry& registry, Fetcher& fetcher, const std::stri
   return std::move(*doubtful);
 }
 
-/// Says what a file is, if it is one of the things that people often have in place of a model.
-void reject_lookalikes(std::span<const std::byte> bytes) {
-  require(!bytes.empty(), "the file is empty");
-  std::string_view start(reinterpret_cast<const char*>(bytes.data()),
-                         std::min<size_t>(bytes.size(), 256));
-  require(!start.starts_with("version https://git-lfs"),
-          "the file is a Git LFS pointer; fetch the model itself with `git lfs pull`");
-  require(!start.starts_with("PK\3\4"),
-          "the file is a zip archive, such as a PyTorch checkpoint; export or unpack the model");
-  start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
-  require(!start.starts_with("<"), "the file is an HTML or XML page; download the model itself");
+bool begins_as_text(File::Bytes bytes) {
+  constexpr size_t kBytesRead = 256;
+  const File::Bytes start = bytes.first(std::min(bytes.size(), kBytesRead));
+  return std::all_of(start.begin(), start.end(), [](std::byte byte) {
+    const auto letter = static_cast<char>(byte);
+    return (letter >= ' ' && letter <= '~') || letter == '\n' || letter == '\r' || letter == '\t';
+  });
 }
 
 }  // namespace
@@ -135,7 +132,10 @@ std::string choose_format(Registry& registry, const ModelFile& model, bool is_mo
     if (const Offer* format = recognising_format(registry, model)) {
       return format->name;
     }
-    reject_lookalikes(model.file.bytes);
+    const std::string cause = what_it_is_instead(model.file.bytes);
+    require(cause.empty(), "{}", cause);
+  } else if (const Lookalike* other = find_lookalike(model.file.bytes)) {
+    fail(TENON_ERROR_INVALID_MODEL, "the file is {}", other->description);
   }
   std::vector<std::string> names;
   names.reserve(formats.size());
@@ -145,6 +145,9 @@ std::string choose_format(Registry& registry, const ModelFile& model, bool is_mo
   // The format that its name suggests can say best what is wrong with it.
   require(claims(*formats.front(), model.location), "the file is in none of the known formats ({})",
           join(names, ", "));
+  const bool is_json = lowercase(extension_of(file_name_of(model.location))) == "json";
+  require(!is_model || is_json || !begins_as_text(model.file.bytes),
+          "the file is plain text, perhaps a server's error message");
   return names.front();
 }
 

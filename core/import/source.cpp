@@ -3,6 +3,11 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/platform/paths.hpp"
+#include "sdk/support/lookalike.hpp"
+#include "sdk/support/text.hpp"
+#include "sdk/support/url.hpp"
+
 namespace {
 
 bool lies_within(tenon_source::Bytes part, tenon_source::Bytes whole) {
@@ -11,12 +16,32 @@ bool lies_within(tenon_source::Bytes part, tenon_source::Bytes whole) {
          in_order(part.data() + part.size(), whole.data() + whole.size());
 }
 
+/// Weights may be any bytes, so a page or an archive in their place would give wrong answers.
+void check_named_file(const tenon_file_request& request, tenon_source::Bytes bytes,
+                      const std::string& shown) {
+  using tenon::Lookalike;
+  const Lookalike* other = tenon::find_lookalike(bytes);
+  const bool has_wrong_size = request.byte_count != 0 && bytes.size() != request.byte_count;
+  if (other != nullptr && other->kind != Lookalike::kForeign) {
+    const std::string extension = tenon::lowercase(tenon::extension_of(request.path));
+    const bool is_meant = !extension.empty() && extension == other->extension;
+    const bool has_stated_size = request.byte_count != 0 && !has_wrong_size;
+    tenon::require(is_meant || has_stated_size, "'{}' is {}", shown, other->description);
+  }
+  tenon::require(
+      !has_wrong_size,
+      "'{}' has {} bytes, but should have {}: it is cut short, or belongs to another model", shown,
+      bytes.size(), request.byte_count);
+}
+
 }  // namespace
 
 tenon_source::Bytes tenon_source::map(const tenon_file_request& request) {
   if (!named_.contains(request.path)) {
     const std::string location = fetcher_->locate(location_, request.path);
-    files_.push_back(fetcher_->open(location, request.byte_count, request.version));
+    tenon::File file = fetcher_->open(location, request.byte_count, request.version);
+    check_named_file(request, file.bytes, tenon::without_secrets(location));
+    files_.push_back(std::move(file));
     named_.emplace(request.path, files_.back().bytes);
   }
   return named_.at(request.path);

@@ -5,8 +5,26 @@
 
 #include "core/graph/inference.hpp"
 #include "core/runtime/text.hpp"
+#include "sdk/support/url.hpp"
 
 namespace tenon {
+namespace {
+
+/// Puts the model's location before what `step` finds wrong with it.
+void naming_file(const ImportRequest& request, const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const CompileError&) {
+    throw;
+  } catch (const Error& error) {
+    if (error.code() != TENON_ERROR_INVALID_MODEL || request.path.empty()) {
+      throw;
+    }
+    fail(error.code(), "{}: {}", without_secrets(request.path), error.what());
+  }
+}
+
+}  // namespace
 
 Model::Model(std::shared_ptr<Runtime> runtime, const ImportRequest& request, const Config& config)
     : runtime_(std::move(runtime)),
@@ -24,10 +42,12 @@ Model::Model(std::shared_ptr<Runtime> runtime, const ImportRequest& request, con
       seed_(config.count("runtime.seed")) {
   while (plan_.graph == nullptr) {
     // Planning shapes the graph to its backends, so each attempt starts from the file.
-    graph_ = import_graph(*runtime_, request, config, &metadata_);
+    import_graph(*runtime_, request, config, metadata_, [&](std::unique_ptr<Graph> graph) {
+      graph_ = std::move(graph);
+      naming_file(request, [&] { prepare_graph(config); });
+    });
     try {
-      prepare_graph(config);
-      plan_ = make_plan(*graph_, options_);
+      naming_file(request, [&] { plan_ = make_plan(*graph_, options_); });
     } catch (const CompileError& error) {
       std::erase_if(options_.backends, [&error](const BackendChoice& choice) {
         return choice.name == error.backend();
@@ -36,11 +56,6 @@ Model::Model(std::shared_ptr<Runtime> runtime, const ImportRequest& request, con
         throw;
       }
       runtime_->log(TENON_LOG_WARNING, fmt::format("{}; going on without it", error.what()));
-    } catch (const Error& error) {
-      if (error.code() != TENON_ERROR_INVALID_MODEL || request.path.empty()) {
-        throw;
-      }
-      fail(error.code(), "{}: {}", request.path, error.what());
     }
   }
 

@@ -106,8 +106,11 @@ void save_model(Runtime& runtime, const ImportRequest& model, const Config& conf
   }
 
   Metadata metadata;
-  const std::unique_ptr<Graph> graph = import_graph(runtime, model, config, &metadata);
-  infer_graph(*graph, runtime.operators(), Folding::kOff);
+  std::unique_ptr<Graph> graph;
+  import_graph(runtime, model, config, metadata, [&](std::unique_ptr<Graph> imported) {
+    graph = std::move(imported);
+    infer_graph(*graph, runtime.operators(), Folding::kOff);
+  });
   drop_own_attributes(*graph);
   const WholeGraphView view(*graph);
   const OptionValues values(offer, config);

@@ -14,11 +14,12 @@ namespace {
   fail(TENON_ERROR_INVALID_ARGUMENT, "cannot read '{}': {}", path, cause);
 }
 
-}  // namespace
-
-std::string read_file(const std::string& path, size_t most_bytes) {
+std::string read_whole(const std::string& path, os::File::Mode mode, size_t most_bytes) {
   try {
-    const os::File file(os::path_from(path), os::File::Mode::kRead);
+    const os::File file(os::path_from(path), mode);
+    if (mode == os::File::Mode::kMap && file.status().kind != os::FileStatus::Kind::kRegular) {
+      fail_to_read(path, "it is not a regular file");
+    }
     std::string content;
     std::array<char, 16384> chunk{};
     while (content.size() <= most_bytes) {
@@ -32,6 +33,16 @@ std::string read_file(const std::string& path, size_t most_bytes) {
     fail_to_read(path, error.code().message());
   }
   fail_to_read(path, fmt::format("it is longer than {} bytes", most_bytes));
+}
+
+}  // namespace
+
+std::string read_file(const std::string& path, size_t most_bytes) {
+  return read_whole(path, os::File::Mode::kMap, most_bytes);
+}
+
+std::string read_file_or_pipe(const std::string& path, size_t most_bytes) {
+  return read_whole(path, os::File::Mode::kRead, most_bytes);
 }
 
 bool replace_file(const std::string& path, std::string_view content) {

@@ -7,8 +7,10 @@
 
 namespace tenon {
 
-/// Pipes can be read too. Throws, with the path and the cause, also past `most_bytes`.
+/// Throws, with the path and the cause, also past `most_bytes`.
 std::string read_file(const std::string& path, size_t most_bytes);
+/// For a path that the user has named. It waits for the writer of a pipe.
+std::string read_file_or_pipe(const std::string& path, size_t most_bytes);
 
 /// Makes the folders that it needs. Readers see the old content or the new, never a mixture.
 /// Returns whether it succeeded.

@@ -1,9 +1,11 @@
 #include "core/platform/library.hpp"
 
 #include "core/base/error.hpp"
+#include "core/platform/mapped_file.hpp"
 #include "core/platform/paths.hpp"
 #include "os/library.hpp"
 #include "os/system.hpp"
+#include "sdk/support/lookalike.hpp"
 
 namespace tenon {
 namespace {
@@ -19,6 +21,9 @@ bool has_library_extension(const std::string& path) {
 
 void* load_symbol(const std::string& path, const char* symbol) {
   try {
+    if (const std::string cause = why_not_a_library(MappedFile(path).bytes()); !cause.empty()) {
+      throw std::runtime_error(cause);
+    }
     return os::Library(absolute_path(path)).find(symbol);
   } catch (const std::runtime_error& error) {
     fail(TENON_ERROR_UNAVAILABLE, "it is not a library that this system can load: {}",

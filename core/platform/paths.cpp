@@ -13,45 +13,11 @@ namespace fs = std::filesystem;
 using os::path_from;
 using os::text_of;
 
-bool lies_in(const fs::path& path, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
-         folder.end();
-}
-
 std::string own_folder_in(const std::string& folder) {
   return folder.empty() ? folder : text_of(path_from(folder) / "tenon");
 }
 
 }  // namespace
-
-std::string checked_relative_name(const std::string& name) {
-  // Models that were saved on Windows have its separator.
-  std::string portable_name = name;
-  std::replace(portable_name.begin(), portable_name.end(), '\\', '/');
-  const fs::path relative = path_from(portable_name);
-  require(!name.empty(), "the model names a file with an empty name");
-  require(!relative.has_root_path(),
-          "the model names the file '{}' by an absolute path; it must be in the model's folder",
-          name);
-  require(std::find(relative.begin(), relative.end(), "..") == relative.end(),
-          "the model names the file '{}' with '..'; it must be in the model's folder", name);
-  return portable_name;
-}
-
-std::string resolve_beside_model(const std::string& model_path, const std::string& name) {
-  const fs::path relative = path_from(checked_relative_name(name));
-  const fs::path named_folder = os::resolved_path(path_from(folder_of(model_path)));
-  const fs::path real_folder = os::resolved_path(path_from(model_path)).parent_path();
-  fs::path path = named_folder / relative;
-  if (!path_exists(text_of(path)) && path_exists(text_of(real_folder / relative))) {
-    path = real_folder / relative;
-  }
-  const fs::path target = os::resolved_path(path);
-  require(lies_in(target, named_folder) || lies_in(target, real_folder),
-          "the model names the file '{}', a link that leads outside the model's folder, to '{}'",
-          name, text_of(target));
-  return text_of(target);
-}
 
 std::string extension_of(const std::string& path) {
   const std::string extension = text_of(path_from(path).extension());
@@ -109,7 +75,7 @@ std::string_view step_separators() {
   return os::kStepSeparators;
 }
 
-std::string_view path_list_separator() {
+char path_list_separator() {
   return os::kPathListSeparator;
 }
 

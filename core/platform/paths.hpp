@@ -7,13 +7,6 @@
 
 namespace tenon {
 
-/// A name that a model gives a file, with '/' between its steps. A model is untrusted, so this
-/// throws TENON_ERROR_INVALID_MODEL for an absolute name and for "..".
-std::string checked_relative_name(const std::string& name);
-/// The path of such a file. It also throws for a link that leads out of the model's folder. If the
-/// model is itself a link, as in a download cache, the folder that really holds it counts too.
-std::string resolve_beside_model(const std::string& model_path, const std::string& name);
-
 /// Without the dot.
 std::string extension_of(const std::string& path);
 std::string folder_of(const std::string& path);
@@ -33,7 +26,7 @@ std::string environment_variable(const char* name);
 /// Each of these separates the steps of a path.
 std::string_view step_separators();
 /// What separates the folders in a variable such as PATH.
-std::string_view path_list_separator();
+char path_list_separator();
 // Tenon's folders in the platform's places for the user; empty if there is no such place.
 std::string user_config_folder();
 std::string user_cache_folder();

@@ -5,7 +5,8 @@
 
 #include "core/base/error.hpp"
 #include "core/platform/paths.hpp"
-#include "core/runtime/text.hpp"
+#include "sdk/support/suggestion.hpp"
+#include "sdk/support/text.hpp"
 
 namespace tenon {
 namespace {
@@ -37,7 +38,7 @@ constexpr CoreKey kCoreKeys[] = {
     {"model", "rewrite_limit", KeyScope::kModel, KeyType::kCount, "0"},
     {"model", "dim_names", KeyScope::kModel, KeyType::kFlag, "true"},
     {"model", "outputs", KeyScope::kModel, KeyType::kList, ""},
-    {"model", "weight_dir", KeyScope::kModel, KeyType::kText, ""},
+    {"model", "weight_dir", KeyScope::kModel, KeyType::kLocation, ""},
 };
 
 /// Such a section has the model's own placeholders for keys.
@@ -94,10 +95,18 @@ std::string checked_choice(const Setting& setting, std::string_view text, const 
                nearest.empty() ? "" : "; did you mean '" + nearest + "'?");
 }
 
-std::vector<std::string> list_items(const KeySpec& spec, const Setting& setting) {
+/// A relative path that is not from a file is kept as it is, since the application's reader may
+/// have names of its own.
+std::string checked_location(const Setting& setting, const std::string& text) {
+  const bool has_start = !setting.folder.empty() || text.starts_with("~/");
+  const bool is_path = !text.empty() && text.find("://") == std::string::npos;
+  return is_path && has_start ? absolute_path(text, setting.folder) : text;
+}
+
+std::vector<std::string> listed_values(const KeySpec& spec, const Setting& setting) {
   std::vector<std::string> items = setting.values;
   if (!setting.is_list) {
-    items = split(setting.values.front(), ",");
+    items = list_items(setting.values.front(), ',');
     for (std::string& item : items) {
       item = std::string(unquote(item));
     }
@@ -124,7 +133,7 @@ const std::vector<KeySpec>& common_backend_keys() {
 
 std::vector<std::string> checked_values(const KeySpec& spec, const Setting& setting) {
   if (spec.type == KeyType::kList || spec.type == KeyType::kPathList) {
-    return list_items(spec, setting);
+    return listed_values(spec, setting);
   }
   if (setting.is_list) {
     reject_value(setting, "one value");
@@ -139,6 +148,8 @@ std::vector<std::string> checked_values(const KeySpec& spec, const Setting& sett
       return {checked_choice(setting, trim(text), spec)};
     case KeyType::kPath:
       return {text.empty() ? text : absolute_path(text, setting.folder)};
+    case KeyType::kLocation:
+      return {checked_location(setting, text)};
     default:
       return {text};
   }

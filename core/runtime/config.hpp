@@ -12,7 +12,7 @@
 
 namespace tenon {
 
-enum class KeyType { kText, kFlag, kCount, kChoice, kList, kPath, kPathList };
+enum class KeyType { kText, kFlag, kCount, kChoice, kList, kPath, kPathList, kLocation };
 
 /// A key that the core or a plugin declares.
 struct KeySpec {

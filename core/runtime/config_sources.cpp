@@ -1,6 +1,7 @@
 #include "core/runtime/config_sources.hpp"
 
 #define BOOST_BIND_GLOBAL_PLACEHOLDERS  // or else PropertyTree prints a note about its own use
+#include <algorithm>
 #include <boost/property_tree/ini_parser.hpp>
 #include <boost/property_tree/json_parser.hpp>
 #include <sstream>
@@ -8,7 +9,9 @@
 #include "core/base/error.hpp"
 #include "core/platform/files.hpp"
 #include "core/platform/paths.hpp"
-#include "core/runtime/text.hpp"
+#include "sdk/support/lookalike.hpp"
+#include "sdk/support/text.hpp"
+#include "sdk/support/unicode.hpp"
 
 namespace tenon {
 namespace {
@@ -28,6 +31,8 @@ std::string_view without_comment(std::string_view line) {
     if ((letter == '"' || letter == '\'') && starts_word) {
       const size_t closing = line.find(letter, at + 1);
       at = closing == std::string_view::npos ? at : closing;
+    } else if (line.substr(at).starts_with("“")) {
+      at = std::min(line.find("”", at), line.size());
     } else if ((letter == ';' || letter == '#') &&
                (at == 0 || is_blank(at - 1) || is_blank(at + 1))) {
       return line.substr(0, at);
@@ -42,8 +47,32 @@ struct JsonKey {
   bool is_null;
 };
 
-/// Finds the keys, in order, by the colon that follows each; and blanks out `//` comments.
-std::vector<JsonKey> scan_json(std::string& text, const std::string& path) {
+/// Turns into spaces what editors allow in JSON: comments, and a comma before a closing bracket.
+void blank_out_extensions(std::string& text) {
+  size_t comma = std::string::npos;  // while nothing has come after it
+  bool in_string = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (in_string) {
+      in_string = letter != '"';
+      at += letter == '\\' ? 1 : 0;
+    } else if (text.compare(at, 2, "//") == 0 || text.compare(at, 2, "/*") == 0) {
+      const std::string_view closing = text[at + 1] == '/' ? "\n" : "*/";
+      const size_t end = std::min(text.find(closing, at + 2), text.size() - closing.size());
+      const auto is_in_line = [](char each) { return each != '\n'; };
+      std::replace_if(text.begin() + at, text.begin() + end + closing.size(), is_in_line, ' ');
+    } else if (letter != ' ' && letter != '\t' && letter != '\n') {
+      if ((letter == '}' || letter == ']') && comma != std::string::npos) {
+        text[comma] = ' ';
+      }
+      comma = letter == ',' ? at : std::string::npos;
+      in_string = letter == '"';
+    }
+  }
+}
+
+/// Finds the keys, in order, by the colon that follows each.
+std::vector<JsonKey> scan_json(const std::string& text, const std::string& path) {
   constexpr int kDeepestNesting = 16;  // its parser is recursive
   std::vector<JsonKey> keys;
   size_t line = 1;
@@ -57,9 +86,6 @@ std::vector<JsonKey> scan_json(std::string& text, const std::string& path) {
       in_string = !in_string;
     } else if (in_string) {
       at += letter == '\\' ? 1 : 0;
-    } else if (text.compare(at, 2, "//") == 0) {
-      const size_t length = std::min(text.find('\n', at), text.size()) - at;
-      text.replace(at, length, length, ' ');
     } else if (letter == ':') {
       keys.push_back({line, false});
     } else if (letter == 'n' && !keys.empty()) {
@@ -78,14 +104,18 @@ class ConfigFileReader {
   ConfigFileReader(std::string path, std::vector<Setting>& settings)
       : path_(std::move(path)), settings_(settings) {}
 
-  void read() {
-    const std::string text = decoded_text(read_file(path_, kLongestConfigFile));
+  void read(std::string_view bytes) {
+    if (const Lookalike* other = find_lookalike(std::as_bytes(std::span(bytes)));
+        other != nullptr && other->kind != Lookalike::kForeign) {
+      reject(fmt::format("the file is {}", other->description));
+    }
+    const std::string text = decoded_text(bytes);
     if (text.find('\0') != std::string::npos) {
       reject("expected INI or JSON text, got binary data");
     }
     const std::string_view content = trim(text);
     const bool named_json = lowercase(extension_of(path_)) == "json";
-    if (content.starts_with('{') || content.starts_with("//") || (named_json && !content.empty())) {
+    if (content.starts_with('{') || content.starts_with('/') || (named_json && !content.empty())) {
       read_json(text);
     } else {
       read_ini(text);
@@ -129,11 +159,12 @@ class ConfigFileReader {
       if (section_.empty()) {
         reject(fmt::format("expected a section, such as [runtime], before '{:.80}'", line));
       }
-      add(std::string(unquote(key)), {std::string(unquote(value.data()))}, false);
+      add(std::string(unquote(trim(key))), {std::string(unquote(trim(value.data())))}, false);
     }
   }
 
   void read_json(std::string text) {
+    blank_out_extensions(text);
     const std::vector<JsonKey> scanned = scan_json(text, path_);
     pt::ptree sections;
     try {
@@ -187,14 +218,14 @@ void read_user_file(std::vector<Setting>& settings) {
   const std::string folder = user_config_folder();
   for (const char* name : {"/tenon.ini", "/tenon.json"}) {
     if (!folder.empty() && path_exists(folder + name)) {
-      ConfigFileReader(folder + name, settings).read();
+      ConfigFileReader(folder + name, settings).read(read_file(folder + name, kLongestConfigFile));
     }
   }
 }
 
-void read_list_variable(const char* name, const char* key, std::string_view separator,
+void read_list_variable(const char* name, const char* key, char separator,
                         std::vector<Setting>& settings) {
-  std::vector<std::string> items = split(environment_variable(name), separator);
+  std::vector<std::string> items = list_items(environment_variable(name), separator);
   if (!items.empty()) {
     settings.push_back({"runtime", key, std::move(items), name, "", true});
   }
@@ -212,11 +243,12 @@ std::vector<Setting> gather_settings(const Options& options) {
     }
   }
   if (!chosen_file.empty()) {
-    ConfigFileReader(chosen_file, settings).read();
+    ConfigFileReader(chosen_file, settings)
+        .read(read_file_or_pipe(chosen_file, kLongestConfigFile));
   }
   if (!options.ignore_environment) {
     read_list_variable("TENON_PLUGIN_PATH", "plugin_path", path_list_separator(), settings);
-    read_list_variable("TENON_BACKENDS", "backends", ",", settings);
+    read_list_variable("TENON_BACKENDS", "backends", ',', settings);
   }
   settings.insert(settings.end(), options.settings.begin(), options.settings.end());
   return settings;

@@ -1,11 +1,12 @@
 #include "core/runtime/context.hpp"
 
 #include "core/platform/memory.hpp"
+#include "sdk/support/unicode.hpp"
 
 void tenon_context::log(tenon_log_level level, const std::string& message) {
   const std::scoped_lock lock(log_mutex_);
   if (log_ != nullptr) {
-    log_(log_user_, level, message.c_str());
+    log_(log_user_, level, tenon::printable_message(message).c_str());
   }
 }
 

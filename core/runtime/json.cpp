@@ -1,26 +1,13 @@
 #include "core/runtime/json.hpp"
 
 #include <boost/json/src.hpp>
-#include <boost/locale/utf.hpp>
+
+#include "sdk/support/unicode.hpp"
 
 namespace tenon {
 
 std::string to_text(const json::value& value) {
-  namespace utf = boost::locale::utf;
-  const std::string raw = json::serialize(value);
-  std::string text;
-  text.reserve(raw.size());
-  for (auto start = raw.begin(); start != raw.end();) {
-    auto end = start;
-    if (utf::is_valid_codepoint(utf::utf_traits<char>::decode(end, raw.end()))) {
-      text.append(start, end);
-      start = end;
-    } else {
-      text += "\\ufffd";
-      ++start;
-    }
-  }
-  return text;
+  return printable_json(json::serialize(value));
 }
 
 std::optional<json::value> parse_json(std::string_view text) {

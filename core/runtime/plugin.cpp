@@ -69,7 +69,7 @@ KeySpec checked_option(const tenon_option& option, const std::string& backend) {
     }
   }
   KeySpec spec{key, kTypes[option.type], text_or_empty(option.default_value),
-               split(text_or_empty(option.choices), "|"), text_or_empty(option.help)};
+               list_items(text_or_empty(option.choices), '|'), text_or_empty(option.help)};
   checked_values(spec, {backend, key, {spec.default_value}, "it has a wrong default"});
   return spec;
 }
@@ -152,8 +152,8 @@ Offer checked_offer(const tenon_decoder& table) {
 Offer checked_offer(const tenon_format& table) {
   Offer offer{OfferKind::kFormat, checked_name(table.name, "format")};
   require_calls(offer, {{"recognise", table.recognise}, {"import_graph", table.import_graph}});
-  offer.extensions = split(lowercase(text_or_empty(table.extensions)), "|");
-  offer.index_files = split(text_or_empty(table.index_files), "|");
+  offer.extensions = list_items(lowercase(text_or_empty(table.extensions)), '|');
+  offer.index_files = list_items(text_or_empty(table.index_files), '|');
   offer.options = checked_options(table, offer.name);
   return offer;
 }
@@ -161,7 +161,7 @@ Offer checked_offer(const tenon_format& table) {
 Offer checked_offer(const tenon_url_source& table) {
   Offer offer{OfferKind::kSource, checked_name(table.name, "source")};
   require_calls(offer, {{"open", table.open}, {"fetch", table.fetch}, {"close", table.close}});
-  offer.schemes = split(lowercase(text_or_empty(table.schemes)), "|");
+  offer.schemes = list_items(lowercase(text_or_empty(table.schemes)), '|');
   offer.options = checked_options(table, offer.name);
   return offer;
 }

@@ -6,6 +6,7 @@
 #include "core/platform/paths.hpp"
 #include "core/runtime/plugin_operator.hpp"
 #include "core/runtime/text.hpp"
+#include "sdk/support/unicode.hpp"
 #include "spec/launch.hpp"
 
 namespace tenon {
@@ -152,8 +153,8 @@ void check_body(const std::string& body, const std::string& name) {
 }  // namespace
 
 Operator operator_from_spec(std::string json, std::string body, const std::string& body_name) {
-  json = decoded_text(std::move(json));
-  body = decoded_text(std::move(body));
+  json = decoded_text(json);
+  body = decoded_text(body);
   const auto kernel = std::make_shared<UserKernel>(UserKernel{spec::parse_spec(json)});
   check_body(body, body_name);
   const spec::Spec& spec = kernel->spec;

@@ -1,6 +1,7 @@
 #include "sdk/image/decode.hpp"
 
 #include "sdk/image/pixels.hpp"
+#include "sdk/support/lookalike.hpp"
 #include "sdk/support/url.hpp"
 
 namespace tenon::image {
@@ -68,7 +69,8 @@ bool is_picture(std::span<const std::byte> bytes) {
 Picture decode(std::span<const std::byte> bytes, int64_t pixel_limit) {
   const FileKind* kind = kind_of(bytes);
   if (kind == nullptr) {
-    refuse(bytes.empty() ? "the picture's file is empty" : "not a PNG or JPEG picture");
+    const std::string cause = what_it_is_instead(bytes);
+    refuse("not a PNG or JPEG picture" + (cause.empty() ? "" : ": " + cause));
   }
   if (kind->decode == nullptr) {
     throw Error(TENON_ERROR_UNSUPPORTED,

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "core/platform/confinement.hpp"
 #include "core/platform/mapped_file.hpp"
-#include "core/platform/paths.hpp"
 
 namespace {
 
@@ -84,4 +84,16 @@ TEST_CASE_METHOD(ScratchFolder, "a model that is a link also reaches the folder 
 
   link("snapshots/main/outer", file("token"));
   CHECK_THROWS_WITH(resolve_beside_model(model, "outer"), Contains("leads outside"));
+}
+
+TEST_CASE("Windows reserves the names of drives, streams and devices") {
+  for (const char* step : {"C:w.bin", "w.bin:stream", "NUL", "con.bin", "Aux .tar.gz", "COM1",
+                           "lpt9.x", "com²", "CONIN$", ".. ", "...", "w.bin."}) {
+    CAPTURE(step);
+    CHECK(tenon::is_special_on_windows(step));
+  }
+  for (const char* step : {"w.bin", ".", "", ".hidden", "conv1.weight", "com", "com10", "null"}) {
+    CAPTURE(step);
+    CHECK_FALSE(tenon::is_special_on_windows(step));
+  }
 }

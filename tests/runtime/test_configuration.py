@@ -26,6 +26,10 @@ SPELLINGS = {
     "plain.json": JSON,
     "utf16.JSON": JSON.encode("utf-16"),
     "json.conf": JSON,
+    "pasted.ini": "[npu]\nlabel\xa0=\xa0\u201ccafé #1\u201d\n\u200blanes = 4\xa0\n"
+    + INI[INI.index("tu") :],
+    "windows.ini": INI.encode("cp1252"),
+    "edited.json": '/* "a": {\n*/' + JSON.replace("}}", ", /* } */ }, // x\n}"),
     "commented.json": f'// note: "one\n{JSON} // no end of line',
 }
 
@@ -110,7 +114,7 @@ def test_plugin_folders_are_relative_to_the_file(bench, name, text):
         ('{"runtime": {"backends": ["cpu"]},\n"npu": {\n"lanes": [1, 2]}}', 3, "one value"),
         ('{"npu": {\n"lanes": {"x": 1}}}', 2, "nested"),
         ('{\n"backends": ["cpu"]}', 2, "expected a section"),
-        ('{"npu": {\n"lanes": 2,\n}}', 3, "invalid JSON"),
+        ('{"npu": {\n"lanes": 2,\n,}}', 3, "invalid JSON"),
         pytest.param('{"a":' + "[" * 100_000, 1, "nested too deeply", id="deep"),
     ],
 )

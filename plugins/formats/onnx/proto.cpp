@@ -397,7 +397,18 @@ bool starts_like_model(Bytes bytes) noexcept {
   const uint32_t number = key >> 3;
   const bool is_version = number == 1 || number == 5;
   const Wire expected = is_version ? Wire::varint : Wire::length_delimited;
-  return number >= 1 && number <= 8 && static_cast<Wire>(key & 7) == expected;
+  if (number < 1 || number > 8 || static_cast<Wire>(key & 7) != expected) {
+    return false;
+  }
+  // Other formats begin with a length that looks like a version's key, but no key follows it.
+  const auto last = std::find_if(bytes.begin() + 1, bytes.end(),
+                                 [](std::byte byte) { return byte < std::byte{0x80}; });
+  if (!is_version || bytes.end() - last < 2) {
+    return true;
+  }
+  const auto next = static_cast<uint32_t>(last[1]);
+  const auto wire = static_cast<Wire>(next & 7);
+  return next >> 3 != 0 && (wire == Wire::varint || wire == Wire::length_delimited);
 }
 
 ModelProto parse_model(Bytes bytes) {

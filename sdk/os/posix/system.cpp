@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 
 namespace tenon::os {
@@ -54,6 +55,11 @@ void prepare_terminal() {}
 
 bool errors_go_to_terminal() {
   return ::isatty(STDERR_FILENO) != 0;
+}
+
+void survive_failed_writes() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 }  // namespace tenon::os

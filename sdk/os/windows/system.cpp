@@ -66,4 +66,6 @@ bool errors_go_to_terminal() {
   return ::GetConsoleMode(::GetStdHandle(STD_ERROR_HANDLE), &mode) != FALSE;
 }
 
+void survive_failed_writes() {}
+
 }  // namespace tenon::os

@@ -162,11 +162,11 @@ class Model:
         try:
             for name, target in into.items():
                 if not isinstance(target, Tensor):
-                    raise TypeError(f"output '{name}' can only be put into a tenon.Tensor")
+                    raise TypeError(f"output {name!r} can only be put into a tenon.Tensor")
                 session.set_output(name, target._value)
                 bound.append(name)
                 if name not in names:
-                    raise InvalidArgumentError(f"output '{name}' is not among those to compute")
+                    raise InvalidArgumentError(f"output {name!r} is not among those to compute")
             results = session.run({**inputs}, outputs, self._convert_input, False)
         finally:
             for name in bound:
@@ -198,7 +198,7 @@ class Model:
             return from_array(_array_of_numbers(port, source))
         if not hasattr(source, "__array__") and not hasattr(source, "__dlpack__"):
             kind = type(source).__name__
-            raise InvalidArgumentError(f"input '{port.name}': expected an array, got a {kind}")
+            raise InvalidArgumentError(f"input {port.name!r}: expected an array, got a {kind}")
         return host_value(source)
 
 
@@ -225,10 +225,10 @@ def _array_of_numbers(port: Port, numbers: Any) -> _dtypes.Array:
     try:
         given = np.asarray(numbers)
     except ValueError as error:
-        raise InvalidArgumentError(f"input '{port.name}': {error}") from None
+        raise InvalidArgumentError(f"input {port.name!r}: {error}") from None
     if given.dtype.kind in "biuf":
         with np.errstate(invalid="ignore"):
             array = given.astype(_dtypes.numpy_type(_dtypes.NUMBERS[port.dtype]))
         if "float" in port.dtype or np.array_equal(array, given):
             return array
-    raise InvalidArgumentError(f"input '{port.name}': the values do not fit in {port.dtype}")
+    raise InvalidArgumentError(f"input {port.name!r}: the values do not fit in {port.dtype}")

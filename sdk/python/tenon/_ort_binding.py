@@ -169,13 +169,13 @@ class IOBinding:
         if isinstance(target, Tensor):
             return OrtValue(target)
         if name not in self._results:
-            raise InvalidArgumentError(f"output '{name}' has not been computed")
+            raise InvalidArgumentError(f"output {name!r} has not been computed")
         return self._results[name]
 
 
 def to_ort_value(name: str, result: object) -> OrtValue:
     if not isinstance(result, Tensor):
-        raise UnsupportedError(f"output '{name}' is no tensor, so only `run` can give it")
+        raise UnsupportedError(f"output {name!r} is no tensor, so only `run` can give it")
     return OrtValue(result)
 
 

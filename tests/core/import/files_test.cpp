@@ -239,7 +239,7 @@ TEST_CASE_METHOD(Site, "a model names only files in its own folder") {
     return refusal("mirror://host/box", {{"locked.open", "true"}});
   };
   CHECK_THAT(refusal_of_name("sub\\a b?#%.bin"), Contains("//host/box/sub/a%20b%3F%23%25.bin'"));
-  CHECK_THAT(refusal_of_name("mirror://other/x"), Contains("//host/box/mirror%3A//other/x'"));
+  CHECK_THAT(refusal_of_name("mirror://other/x"), Contains("by a URL"));
   CHECK_THAT(refusal_of_name("../net/weights.bin"), Contains("with '..'"));
   CHECK_THAT(refusal_of_name("/host/net/weights.bin"), Contains("by an absolute path"));
 }
