@@ -164,8 +164,8 @@ class ResizedRows {
 };
 
 /// Draws the part `visible` of the source, as it is when resized to `placed`.
-void draw(const ResizedRows::Source& source, Filter filter, const Rectangle& placed,
-          const Rectangle& visible, Picture& canvas) {
+void draw_across_then_down(const ResizedRows::Source& source, Filter filter,
+                           const Rectangle& placed, const Rectangle& visible, Picture& canvas) {
   const Resampler across(filter, source.rectangle.width, placed.width,
                          {visible.left - placed.left, visible.width});
   const Resampler down(filter, source.rectangle.height, placed.height,
@@ -186,6 +186,26 @@ void draw(const ResizedRows::Source& source, Filter filter, const Rectangle& pla
       divide_by_alpha(target, visible.width);
     }
   }
+}
+
+/// In that order, which is Pillow's, a very tall and thin source has each of its rows widened only
+/// for most of them to be blended away. So it loses its height first.
+void draw(const ResizedRows::Source& source, Filter filter, const Rectangle& placed,
+          const Rectangle& visible, Picture& canvas) {
+  constexpr int64_t kMostWidenedPixels = int64_t{1} << 24;
+  const auto [width, height] = size_of(source.rectangle);
+  if (width >= visible.width || height <= placed.height ||
+      height * visible.width <= kMostWidenedPixels) {
+    draw_across_then_down(source, filter, placed, visible, canvas);
+    return;
+  }
+  const Rectangle all{0, 0, width, visible.height};
+  Picture column{Format::kRgba, size_of(all),
+                 std::vector<uint8_t>(width * all.height * kRgbaBytes)};
+  draw_across_then_down(source, filter, {0, placed.top - visible.top, width, placed.height}, all,
+                        column);
+  draw_across_then_down({RowReader(column), column.size, all, {}, source.weigh_by_alpha}, filter,
+                        {placed.left, visible.top, placed.width, visible.height}, visible, canvas);
 }
 
 }  // namespace

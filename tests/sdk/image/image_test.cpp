@@ -78,6 +78,16 @@ struct YuvSamples {
   }
 };
 
+TEST_CASE("a very thin picture is stretched as its column would be") {
+  const Picture thin{Format::kRgb, {1, 1 << 18}, noise(3 << 18)};
+  const Picture column = resize(thin, {1, 100});
+  CHECK(resize(thin, {100, 100}).pixels == resize(column, {100, 100}).pixels);
+
+  Geometry part;
+  part.destination = {-20, -30, 120, 100};
+  CHECK(resize(thin, {100, 50}, part).pixels == resize(column, {100, 50}, part).pixels);
+}
+
 TEST_CASE("YUV follows its matrix and range") {
   struct Matrix {
     YuvMatrix name;
