@@ -32,7 +32,7 @@ def bench(tenon):
 
 
 def input_types(process):
-    return [entry["type"] for entry in json_of(process)["inputs"]]
+    return [f"{entry['dtype']}{entry['shape']}" for entry in json_of(process)["inputs"]]
 
 
 def test_report(bench, tmp_path):

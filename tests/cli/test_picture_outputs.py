@@ -45,7 +45,7 @@ def run(tenon, tmp_path):
 )
 def test_png(run, tmp_path, array, options, expected):
     process = run(array, f"-o out --output-format png --json {options}")
-    assert Path(json_of(process)["outputs"][0]["file"]) == Path("out/output_0.png")
+    assert Path(json_of(process)["outputs"][0]["files"][0]) == Path("out/output_0.png")
     assert process.stderr == ""
     with Image.open(tmp_path / "out/output_0.png") as written:
         np.testing.assert_array_equal(written, expected)

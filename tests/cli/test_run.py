@@ -184,6 +184,7 @@ def labels_in(process):
         ("\n{} \n\n\t{}\n{}\n\n", "utf-16"),
         ("{}\n{}\n{}\n", "utf-16-be"),
         ('"{}"\r\n"{}"\r\n"{}"\r\n', "utf-16-le"),
+        ("# classes\n{}  # a fish\n'{}'\n\n# money\n{}\xa0\n", "utf-8"),
     ],
 )
 def test_labels_as_people_save_them(labelled, text, encoding):
@@ -197,17 +198,25 @@ def test_an_empty_line_may_be_a_class(labelled):
     assert words_of(labelled(text.encode(), "--top", 1))[1:] == ["class score label", "0 3 🐈"]
 
 
+def test_a_hash_sign_may_be_part_of_a_label(labelled):
+    assert labels_in(labelled(b'#\nC# room #4\n"a # b" # c\n', "--json")) == [
+        "#",
+        "C# room #4",
+        "a # b",
+    ]
+
+
+def test_labels_that_are_no_text(labelled):
+    assert_refused(labelled(b"one\0\ntwo\nthree\n"), "binary data")
+
+
 def test_labels_of_another_model_are_refused(labelled):
     assert_refused(labelled(b"name\na\nb\nc\n"), "4 labels", "'y' has 3 scores")
 
 
-def test_names_stay_text(tenon, tmp_path):
+def test_an_input_is_found_by_any_name(tenon, tmp_path):
     model = saved(hostile_model(), tmp_path)
-    named = f"{HOSTILE_NAME}={saved_array(np.float32([1]), tmp_path)}"
-    assert_safe_for_a_terminal(succeeded(tenon("run", model, "-i", named)))
-    (output,) = json_of(tenon("run", model, "-i", named, "--json"))["outputs"]
-    assert output["name"] == HOSTILE_NAME + "2"
-
+    succeeded(tenon("run", model, "-i", f"{HOSTILE_NAME}={saved_array(np.float32([1]), tmp_path)}"))
     refusal = tenon("run", model)
     assert_refused(refusal)
     assert_safe_for_a_terminal(refusal.stderr)

@@ -1,11 +1,12 @@
 find_package(CLI11 REQUIRED)
 
 # What the other tools share with the command.
-set(support files.cpp json.cpp json_parser.cpp program.cpp progress.cpp setup.cpp text.cpp)
+set(support files.cpp json.cpp json_parser.cpp program.cpp progress.cpp setup.cpp
+  terminal.cpp text.cpp)
 add_library(tenon_cli_support STATIC ${support})
 target_include_directories(tenon_cli_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tenon_cli_support PUBLIC
-  Tenon::tenon tenon_os Boost::headers CLI11::CLI11 fmt::fmt)
+  Tenon::tenon tenon_os tenon_support Boost::headers CLI11::CLI11 fmt::fmt)
 
 file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
   *.cpp conform/*.cpp diff/*.cpp trial/*.cpp)

@@ -1,8 +1,11 @@
 #include "tools/cli/arguments.hpp"
 
+#include <sstream>
+
 #include "tenon/tenon.h"
 #include "tools/cli/common_options.hpp"
 #include "tools/cli/picture_options.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
 
 namespace tenon::cli {
@@ -57,6 +60,13 @@ void add_input_options(CLI::App& app, InputArguments& inputs) {
   }
 }
 
+/// For the commands that generate the inputs which are not given.
+void add_example_input_options(CLI::App& app, Arguments& arguments) {
+  add_input_options(app, arguments.inputs);
+  add_list(app, "--dim", "NAME=N", "A placeholder's size in generated inputs (default: 1)",
+           arguments.dims);
+}
+
 void add_run_options(CLI::App& app, Arguments& arguments) {
   auto& run = arguments.run;
   add_model(app, arguments);
@@ -84,9 +94,7 @@ void add_inspect_options(CLI::App& app, Arguments& arguments) {
 void add_bench_options(CLI::App& app, Arguments& arguments) {
   auto& bench = arguments.bench;
   add_model(app, arguments);
-  add_input_options(app, arguments.inputs);
-  add_list(app, "--dim", "NAME=N", "A placeholder's size in generated inputs (default: 1)",
-           arguments.dims);
+  add_example_input_options(app, arguments);
   add_value(app, "--seconds", "S", "How long to measure (default: 2)",
             amount_into(bench.seconds, "--seconds"));
   app.add_flag("--profile", bench.profile, "Also time each kernel");
@@ -150,9 +158,7 @@ void add_conform_options(CLI::App& app, Arguments& arguments) {
 void add_diff_options(CLI::App& app, Arguments& arguments) {
   auto& diff = arguments.diff;
   add_model(app, arguments);
-  add_input_options(app, arguments.inputs);
-  add_list(app, "--dim", "NAME=N", "A placeholder's size in generated inputs (default: 1)",
-           arguments.dims);
+  add_example_input_options(app, arguments);
   app.add_flag("--cumulative", diff.cumulative, "Let errors add up, and let nodes be fused");
   add_value(app, "--tolerance", "E", "The relative error allowed (default: by precision)",
             amount_into(diff.tolerance, "--tolerance"));
@@ -229,7 +235,9 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& answered) {
-    app.exit(answered);
+    std::ostringstream answer;
+    app.exit(answered, answer);
+    print_verbatim(answer.str());
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     if (app.get_subcommands().empty()) {

@@ -9,6 +9,7 @@
 #include "tools/cli/generate.hpp"
 #include "tools/cli/profile.hpp"
 #include "tools/cli/setup.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
 
 namespace tenon::cli {
@@ -82,9 +83,10 @@ Json input_types(const Model& model, const Inputs& inputs) {
   Json list = Json::array();
   for (size_t index = 0; index < inputs.size(); ++index) {
     const Port& port = model.inputs()[index];
+    Json input = Json::object({{"name", port.name}, {"dtype", name_of(port.dtype)}});
     const bool is_tensor = inputs[index]->kind() == TENON_KIND_TENSOR;
-    const std::string type = is_tensor ? type_text(inputs[index]->view()) : type_text(port);
-    list.push(Json::object({{"name", port.name}, {"type", type}}));
+    input.add("shape", is_tensor ? Json::array_of(inputs[index]->view().dims()) : Json());
+    list.push(std::move(input));
   }
   return list;
 }
@@ -114,7 +116,10 @@ void print_measurements(const Json& result) {
   Table table("ll");
   table.add({"backends", join(result["backends"].texts(), ", ")});
   for (const Json& input : result["inputs"].items()) {
-    table.add({"input", fmt::format("{}: {}", input["name"].text(), input["type"].text())});
+    const Json& shape = input["shape"];
+    const std::string sizes = shape.is_null() ? "..." : join(shape.texts(), ", ");
+    table.add(
+        {"input", fmt::format("{}: {}[{}]", input["name"].text(), input["dtype"].text(), sizes)});
   }
   table.add({"load", in("load_ms", "ms", 1)});
   table.add({"first run", in("first_run_ms", "ms")});
@@ -135,7 +140,7 @@ ExitStatus bench_command(const Arguments& arguments) {
   const auto& [seconds, wants_profile, trace_path] = arguments.bench;
   const Stopwatch loading;
   const Runtime runtime = create_runtime(arguments.common);
-  const Model model = load_model(runtime, arguments.model);
+  const Model model = runtime.load(arguments.model);
   Session session(model);
   const double load_ms = loading.ms();
 

@@ -5,6 +5,7 @@
 #include "tenon/files.hpp"
 #include "tools/cli/json.hpp"
 #include "tools/cli/setup.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
 
 namespace tenon::cli {

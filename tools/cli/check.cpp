@@ -1,12 +1,10 @@
 // tenon check: runs ONNX test directories.
-#include <algorithm>
-#include <cstdio>
-#include <limits>
 
 #include "tools/cli/compare.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/json.hpp"
 #include "tools/cli/setup.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/test_directory.hpp"
 #include "tools/cli/text.hpp"
 
@@ -67,23 +65,20 @@ Comparison check_case(const Runtime& runtime, const std::string& folder,
         (error.code() == TENON_ERROR_INVALID_ARGUMENT || error.code() == TENON_ERROR_UNAVAILABLE)) {
       throw;
     }
-    constexpr double kNotMeasured = std::numeric_limits<double>::quiet_NaN();
-    return {error.what(), kNotMeasured, kNotMeasured};
+    return failed_run(error);
   }
   return result;
 }
 
 void print_case(const TestDirectory& test, const Comparison& result, const Tolerance& tolerance) {
   if (!result.mismatch.empty()) {
-    std::vector<std::string> lines = split(result.mismatch, '\n');
-    std::transform(lines.begin(), lines.end(), lines.begin(), trimmed);
-    print_line(fmt::format("FAIL  {}: {}", test.name, join(lines, " ")));
+    print_line(fmt::format("FAIL  {}: {}", test.name, on_one_line(result.mismatch)));
   } else if (tolerance.l2) {
     print_line(fmt::format("ok    {} (relative L2 error {:.2g})", test.name, result.relative_l2));
   } else {
     print_line(fmt::format("ok    {}", test.name));
   }
-  std::fflush(stdout);
+  flush_output();
 }
 
 }  // namespace

@@ -102,6 +102,11 @@ void Comparison::merge(const Comparison& part, const std::string& where) {
   }
 }
 
+Comparison failed_run(const Error& error) {
+  constexpr double kNotMeasured = std::numeric_limits<double>::quiet_NaN();
+  return {error.what(), kNotMeasured, kNotMeasured};
+}
+
 Comparison compare(const Value& actual, const Value& expected, const Tolerance& tolerance) {
   const std::string actual_type = value_text(actual);
   const std::string expected_type = value_text(expected);

@@ -16,6 +16,8 @@ struct Comparison {
   void merge(const Comparison& part, const std::string& where);
 };
 
+/// For a run that gave no values to compare.
+Comparison failed_run(const Error& error);
 /// Kinds, types, shapes and integers must be equal. NaN equals NaN.
 Comparison compare(const Value& actual, const Value& expected, const Tolerance& tolerance);
 

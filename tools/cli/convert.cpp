@@ -8,6 +8,7 @@
 #include "tools/cli/inputs.hpp"
 #include "tools/cli/json.hpp"
 #include "tools/cli/setup.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
 
 namespace tenon::cli {
@@ -99,7 +100,7 @@ ExitStatus convert_command(const Arguments& arguments) {
   Inputs inputs;
   std::optional<SampleRun> before;
   if (!arguments.inputs.files.empty()) {
-    const Model original = load_model(runtime, arguments.model);
+    const Model original = runtime.load(arguments.model);
     inputs = read_inputs(runtime, original, arguments.inputs);
     before = run_sample(original, inputs);
   }

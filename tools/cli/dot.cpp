@@ -3,18 +3,23 @@
 #include <array>
 #include <map>
 
+#include "sdk/support/unicode.hpp"
 #include "tools/cli/setup.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
 
 namespace tenon::cli {
 namespace {
+
+/// Graphviz refuses a quoted text of over 16 KiB.
+constexpr size_t kLongestLabelLine = 200;
 
 /// A label of several lines, in which Graphviz finds no escapes or entities but ours.
 std::string dot_label(const std::vector<std::string>& lines) {
   std::vector<std::string> escaped;
   for (const std::string& line : lines) {
     std::string& text = escaped.emplace_back();
-    for (const char character : printable(line)) {
+    for (const char character : printable(shortened(line, kLongestLabelLine))) {
       if (character == '"' || character == '\\') {
         text += '\\';
       }

@@ -5,6 +5,7 @@
 #include "tools/cli/elements.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/setup.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/test_directory.hpp"
 
 namespace tenon::cli {

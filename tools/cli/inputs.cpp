@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "sdk/support/lookalike.hpp"
 #include "support/url.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/npy.hpp"
 #include "tools/cli/picture_options.hpp"
 #include "tools/cli/setup.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
 
 namespace tenon::cli {
@@ -98,11 +100,13 @@ Value read_input(const Runtime& runtime, const std::string& path, const Port& po
     return in_context(fmt::format("{}: input '{}' is {}", shown, port.name, type_text(port)),
                       [&] { return picture_as_input(picture, port, settings.conversion); });
   }
-  if (path.ends_with(".pb")) {
+  if (lowercase(path).ends_with(".pb")) {
     return runtime.load_value(path, port.kind, port.optional);
   }
-  bad_input("{} is {}; an input must be a .npy, .pb, PNG or JPEG file", shown,
-            contents.empty() ? "empty" : "in an unknown format");
+  if (const std::string cause = what_it_is_instead(file.bytes()); !cause.empty()) {
+    bad_input("{}: {}", shown, cause);
+  }
+  bad_input("{} is in an unknown format; an input must be a .npy, .pb, PNG or JPEG file", shown);
 }
 
 /// Where NAME ends in [NAME=]FILE. Both names and paths may hold '=' themselves.

@@ -5,6 +5,7 @@
 
 #include "tools/cli/dot.hpp"
 #include "tools/cli/setup.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
 
 namespace tenon::cli {
@@ -36,7 +37,7 @@ struct PlanParts {
         }
         for (const Json& body : step["bodies"].items()) {
           const Json& node = step["nodes"].items().at(0);
-          add(body, std::string(trimmed(node["op"].text() + " " + node["name"].text())));
+          add(body, std::string(trim(node["op"].text() + " " + node["name"].text())));
         }
       }
     }
@@ -192,7 +193,7 @@ ExitStatus inspect_command(const Arguments& arguments) {
   if (arguments.inspect.dot && arguments.common.json) {
     bad_input("--dot and --json are two formats; choose one");
   }
-  const Model model = load_model(create_runtime(arguments.common), arguments.model);
+  const Model model = create_runtime(arguments.common).load(arguments.model);
   const Json description = Json::parse(model.describe());
   if (arguments.inspect.dot) {
     print_dot(model, description["plan"]);

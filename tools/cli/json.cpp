@@ -2,26 +2,22 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 
+#include "sdk/support/unicode.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
 
 namespace tenon::cli {
 namespace {
 
 void write_json_string(std::string& out, std::string_view text) {
-  constexpr char32_t kReplacement = 0xfffd;
   out += '"';
-  while (!text.empty()) {
-    const char32_t character = take_character(text).value_or(kReplacement);
-    if (is_control(character)) {
-      out += fmt::format("\\u{:04x}", static_cast<uint32_t>(character));
-      continue;
+  for (const char byte : text) {
+    if (static_cast<uint8_t>(byte) < 0x20) {
+      out += fmt::format("\\u{:04x}", static_cast<uint8_t>(byte));
+    } else {
+      out.append(byte == '"' || byte == '\\' ? "\\" : "").push_back(byte);
     }
-    if (character == '"' || character == '\\') {
-      out += '\\';
-    }
-    append_character(out, character);
   }
   out += '"';
 }
@@ -81,11 +77,11 @@ double Json::number() const {
 std::string Json::serialise() const {
   std::string out;
   write(out, 0);
-  return out + "\n";
+  return printable_json(out) + "\n";
 }
 
 void Json::print() const {
-  std::fputs(serialise().c_str(), stdout);
+  print_verbatim(serialise());
 }
 
 void Json::write(std::string& out, size_t depth) const {

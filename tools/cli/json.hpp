@@ -23,6 +23,11 @@ class Json {
   Json(bool flag) : kind_(Kind::kLiteral), text_(flag ? "true" : "false") {}
 
   static Json array();
+  static Json array_of(const auto& items) {
+    Json json = array();
+    json.items_.assign(items.begin(), items.end());
+    return json;
+  }
   static Json object(std::initializer_list<std::pair<const char*, Json>> members = {});
   static Json parse(std::string_view text);
 

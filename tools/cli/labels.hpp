@@ -11,15 +11,14 @@ class Labels {
  public:
   explicit Labels(const std::string& path);
 
-  /// The name of each class, if the file has that many. An empty line is a class without a name,
-  /// or only spacing: whichever gives the right number.
+  /// The name of each class, if the file has that many. An empty line, or one that starts with '#',
+  /// is a class or not: whichever gives the right number.
   std::optional<std::vector<std::string>> for_classes(size_t count) const;
   /// The lines that are not empty.
-  size_t size() const { return names_.size(); }
+  size_t size() const;
 
  private:
   std::vector<std::string> lines_;
-  std::vector<std::string> names_;
 };
 
 }  // namespace tenon::cli

@@ -2,14 +2,15 @@
 #include <filesystem>
 #include <map>
 
+#include "os/library.hpp"
 #include "os/path.hpp"
 #include "os/system.hpp"
 #include "tools/cli/arguments.hpp"
+#include "tools/cli/command_line.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/json.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
-#include "tools/cli/trial/harness.hpp"
-#include "tools/cli/trial/system.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -37,7 +38,8 @@ void check_plugin_name(const std::string& kind, const std::string& name) {
     bad_input("'{}' cannot name a plugin: use {}letters, then also digits and '_'", name,
               capitals.empty() ? "lower-case " : "");
   }
-  for (const char* reserved : {"reference", "host", "runtime", "model", "dims", "hints"}) {
+  for (const char* reserved : {"reference", "host", "runtime", "model", "dims", "hints", "limits",
+                               "cache", "http", "package", "webdnn"}) {
     if (kind == "backend" && name == reserved) {
       bad_input("'{}' cannot name a backend: Tenon uses that name itself", name);
     }
@@ -47,7 +49,7 @@ void check_plugin_name(const std::string& kind, const std::string& name) {
 /// A build tree has no CMake package, so there the user has to fill it in.
 std::string installed_prefix() {
   const std::string prefix =
-      os::text_of(os::path_from(own_program_path()).parent_path().parent_path());
+      os::text_of(os::path_from(os::program_path()).parent_path().parent_path());
   return is_folder(path_in(prefix, "lib/cmake/Tenon")) ? prefix : "<where Tenon is installed>";
 }
 
@@ -70,20 +72,20 @@ ExitStatus new_plugin_command(const Arguments& arguments) {
   }
   create_folder(folder);
   for (const auto& [path, text] : files) {
-    write_file(path, text);
+    replace_file(path, text);
   }
 
   const std::string build = path_in(folder, "build");
   const std::string library = path_in(build, fmt::format("tenon_{}{}", name, os::kPluginSuffix));
   if (arguments.common.json) {
-    Json::object({{"folder", folder}, {"library", library}}).print();
+    Json::object({{"path", folder}, {"library", library}}).print();
     return ExitStatus::kSuccess;
   }
   print_line(fmt::format("Wrote the {} '{}'. To build and prove it:", kind, name));
   const std::string prefix = "-DCMAKE_PREFIX_PATH=" + installed_prefix();
   print_line("  " + command_line({"cmake", "-S", folder, "-B", build, prefix}));
   print_line("  " + command_line({"cmake", "--build", build}));
-  print_line("  " + command_line({own_program_path(), "conform", library}));
+  print_line("  " + command_line({os::program_path(), "conform", library}));
   return ExitStatus::kSuccess;
 }
 

@@ -63,7 +63,7 @@ std::string_view take_bytes(std::string_view& bytes, size_t count) {
 std::string_view after_key(std::string_view dictionary, std::string_view key) {
   const size_t colon = dictionary.find(':', dictionary.find(key));
   const std::string_view rest =
-      colon == std::string_view::npos ? "" : trimmed(dictionary.substr(colon + 1));
+      colon == std::string_view::npos ? "" : trim(dictionary.substr(colon + 1));
   if (rest.empty()) {
     bad_input("the .npy header has no '{}'", key);
   }
@@ -93,14 +93,14 @@ std::vector<int64_t> parse_npy_shape(std::string_view text) {
     bad_input("the shape in the .npy header is damaged");
   }
   std::vector<std::string> parts = split(text.substr(1, end - 1), ',');
-  if (trimmed(parts.back()).empty()) {
+  if (trim(parts.back()).empty()) {
     parts.pop_back();
   }
   std::vector<int64_t> dims;
   for (const std::string& part : parts) {
     const auto size = parse_integer(part.substr(0, part.find('L')));  // Python 2 wrote 3L
     if (!size || *size < 0) {
-      bad_input("the shape in the .npy header has the size '{}'", trimmed(part));
+      bad_input("the shape in the .npy header has the size '{}'", trim(part));
     }
     dims.push_back(*size);
   }

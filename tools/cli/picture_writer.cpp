@@ -87,7 +87,7 @@ std::vector<std::string> PictureWriter::write(const TensorView& tensor,
     const auto bytes = is_png_ ? image::encode_png(picture) : image::encode_jpeg(picture);
     paths[item] = fmt::format("{}{}.{}", stem, paths.size() > 1 ? fmt::format("_{}", item) : "",
                               is_png_ ? "png" : "jpg");
-    write_file(paths[item], {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    replace_file(paths[item], {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   }
   return paths;
 }

@@ -1,6 +1,7 @@
 // tenon plugins: what was found in the plugin folders.
 #include "tools/cli/json.hpp"
 #include "tools/cli/setup.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
 
 namespace tenon::cli {

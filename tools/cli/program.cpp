@@ -1,10 +1,10 @@
 #include "tools/cli/program.hpp"
 
-#include <cstdio>
 #include <new>
 
 #include "os/system.hpp"
-#include "tools/cli/text.hpp"
+#include "tenon/common.hpp"
+#include "tools/cli/terminal.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -24,13 +24,16 @@ ExitStatus status_for(tenon_code code) {
 ExitStatus execute(const std::function<ExitStatus()>& body) {
   try {
     const ExitStatus status = body();
-    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
-      throw std::runtime_error("cannot write to standard output");
-    }
+    flush_output();
     return status;
   } catch (const Error& error) {
     report("error", error.what());
     return status_for(error.code());
+  } catch (const OutputError& error) {
+    // A reader such as `head` has all that it wants.
+    if (error.code() != std::errc::broken_pipe) {
+      report("error", error.what());
+    }
   } catch (const std::bad_alloc&) {
     report("error", "out of memory");
   } catch (const std::exception& error) {
@@ -43,6 +46,7 @@ ExitStatus execute(const std::function<ExitStatus()>& body) {
 
 int run_program(const std::function<ExitStatus()>& body) {
   os::prepare_terminal();
+  os::survive_failed_writes();
   return static_cast<int>(execute(body));
 }
 

@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "os/system.hpp"
+#include "sdk/support/unicode.hpp"
 #include "tenon/files.hpp"
 #include "tools/cli/text.hpp"
 

@@ -12,6 +12,7 @@
 #include "tools/cli/npy.hpp"
 #include "tools/cli/picture_writer.hpp"
 #include "tools/cli/setup.hpp"
+#include "tools/cli/terminal.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -90,7 +91,7 @@ void attach_labels(std::vector<Result>& results, const Labels& labels, const std
 
 std::string save_array(const TensorView& tensor, const std::string& stem) {
   std::string path = stem + ".npy";
-  write_file(path, encode_npy(tensor));
+  replace_file(path, encode_npy(tensor));
   if (const DType stored = npy_type_for(tensor.dtype()); stored != tensor.dtype()) {
     report("note", fmt::format("NumPy has no {}, so {} holds {}", name_of(tensor.dtype()), path,
                                name_of(stored)));
@@ -249,25 +250,15 @@ Json result_json(const Result& result, Ranking top) {
   }
   const TensorView tensor = result.value.view();
   const Statistics statistics = statistics_of(tensor);
-  Json shape = Json::array();
-  for (const int64_t size : tensor.dims()) {
-    shape.push(size);
-  }
   Json json = Json::object({{"name", result.name},
                             {"dtype", name_of(tensor.dtype())},
-                            {"shape", shape},
+                            {"shape", Json::array_of(tensor.dims())},
                             {"min", statistics.min},
                             {"max", statistics.max},
                             {"mean", statistics.mean},
                             {"nans", statistics.nans}});
-  if (result.files.size() == 1) {
-    json.add("file", result.files.front());
-  } else if (!result.files.empty()) {
-    Json files = Json::array();
-    for (const std::string& file : result.files) {
-      files.push(file);
-    }
-    json.add("files", std::move(files));
+  if (!result.files.empty()) {
+    json.add("files", Json::array_of(result.files));
   }
   if (top.count > 0 && class_count(result) > 0) {
     json.add(top.lowest ? "bottom" : "top", top_json(result, top));
@@ -290,7 +281,7 @@ ExitStatus run_command(const Arguments& arguments) {
   }
 
   const Runtime runtime = create_runtime(arguments.common);
-  Session session(load_model(runtime, arguments.model));
+  Session session(runtime.load(arguments.model));
   set_inputs(session,
              read_inputs(runtime, session.model(), arguments.inputs, pictures.has_value()));
   if (output_dir) {

@@ -2,9 +2,8 @@
 
 #include <array>
 
-#include "tools/cli/files.hpp"
 #include "tools/cli/progress.hpp"
-#include "tools/cli/test_directory.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
 
 namespace tenon::cli {
@@ -45,11 +44,6 @@ Options runtime_options(const CommonArguments& common) {
 
 Runtime create_runtime(const CommonArguments& common) {
   return Runtime(runtime_options(common));
-}
-
-Model load_model(const Runtime& runtime, const std::string& path) {
-  const std::string inside = path_in(path, kTestModelFile);
-  return runtime.load(is_folder(path) && path_exists(inside) ? inside : path);
 }
 
 std::string type_text(const Port& port) {

@@ -1,4 +1,4 @@
-// From the options of every command to a runtime and a model.
+// From the options of every command to a runtime.
 #pragma once
 
 #include <string>
@@ -12,8 +12,6 @@ inline constexpr const char* kPackageFile = "graph.json";
 
 Options runtime_options(const CommonArguments& common);
 Runtime create_runtime(const CommonArguments& common);
-/// `path` may also be an ONNX test directory.
-Model load_model(const Runtime& runtime, const std::string& path);
 
 /// "float32[batch, 3, 224, 224]"
 std::string type_text(const Port& port);

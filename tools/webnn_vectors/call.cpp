@@ -46,7 +46,7 @@ void Call::finish() const {
 size_t Call::place_among(const std::vector<std::string>& names, const Json& value) {
   const auto found = std::find(names.begin(), names.end(), value.text());
   if (found == names.end()) {
-    cli::bad_input("'{}' is none of {}", value.text(), cli::join(names, ", "));
+    cli::bad_input("'{}' is none of {}", value.text(), join(names, ", "));
   }
   return found - names.begin();
 }

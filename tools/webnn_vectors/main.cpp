@@ -5,6 +5,7 @@
 #include "tools/cli/files.hpp"
 #include "tools/cli/program.hpp"
 #include "tools/cli/setup.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
 #include "tools/webnn_vectors/arguments.hpp"
 #include "tools/webnn_vectors/call.hpp"
@@ -115,14 +116,6 @@ void run_case(const webnn::Context& context, const Json& test, bool no_constants
   }
 }
 
-std::string on_one_line(std::string_view message) {
-  std::vector<std::string> lines = cli::split(message, '\n');
-  for (std::string& line : lines) {
-    line = std::string(cli::trimmed(line));
-  }
-  return cli::join(lines, " ");
-}
-
 cli::ExitStatus run_all(const Arguments& arguments) {
   const std::vector<fs::path> files = files_of(arguments.paths);
   const webnn::Context context(cli::create_runtime(arguments.common));
@@ -136,7 +129,7 @@ cli::ExitStatus run_all(const Arguments& arguments) {
         ++passed;
       } catch (const Error& error) {
         const std::string name = fmt::format("{}: {}", file.stem().string(), test["name"].text());
-        const std::string reason = on_one_line(error.what());
+        const std::string reason = cli::on_one_line(error.what());
         failures.push(Json::object({{"case", name}, {"reason", reason}}));
         if (!arguments.common.json) {
           cli::print_line(fmt::format("FAIL {}: {}", name, reason));

@@ -1,5 +1,6 @@
 """Users' kernels as nodes of models, on each GPU backend."""
 
+import json
 import re
 
 import numpy as np
@@ -269,3 +270,17 @@ def test_a_long_loop_is_right_or_an_error_but_never_cut_short_in_silence(mine):
     assert total(60000) == 60000
     result = total(70000)
     assert "cut a kernel's loops short" in result if isinstance(result, str) else result == 70000
+
+
+def test_diff_compares_the_nodes_around_a_users_kernel(gpu, tenon, tmp_path):
+    nodes = [
+        standard("Neg", ["x"], ["a"], "before"),
+        node("ScaledAdd", ["a", "x"], ["b"], alpha=3.0),
+        standard("Tanh", ["b"], ["y"], "after"),
+    ]
+    (tmp_path / "model.onnx").write_bytes(model_of(nodes, {"x": numbers(1, 2)}, ["y"], "fixed"))
+    options = [*gpu.command_options(), "--plugin-dir", EXAMPLES, "--json"]
+    process = tenon("diff", tmp_path, "--backend", gpu.name, *options)
+    assert process.returncode == 0, process.stderr
+    results = {each["node"]: each["result"] for each in json.loads(process.stdout)["nodes"]}
+    assert results == {"before": "right", "scaledadd": "unchecked", "after": "right"}

@@ -15,7 +15,8 @@ from conformance.checking import check_all, kit_filters
 from conformance.test_edge_cases import edge_case_tolerances
 from conformance.test_onnx_backend_tests import DATA, EXPECTED_FAILURES, tolerance_of
 from models.test_full import model_folder
-from plugins.webnn.delegate import STRICT, assert_close, needs_openvino
+from plugins.webnn.delegate import STRICT, assert_close, needs_openvino, strict_runtime
+from support.hostile_names import NAMES, named_model, serialised
 from support.onnx_models import write_test_dir
 from support.text_models import random_inputs, text_model
 from tenon_ctypes import Model, Session, TenonError
@@ -201,3 +202,9 @@ def test_it_shares_one_tbb_with_the_cpu_backend(case_folder, scheduler, order):
     )
     assert process.returncode == 0, process.stderr
     assert len(json.loads(process.stdout)) == 1
+
+
+def test_names_do_not_change_what_is_computed():
+    name = "".join(NAMES[kind] for kind in NAMES if kind != "bytes")
+    session = Session(Model(serialised(named_model(name)), runtime=strict_runtime()))
+    assert_close(session.run({name + "x": np.float32([[3, 4]])})[name + "y"], np.float32([[4, 6]]))

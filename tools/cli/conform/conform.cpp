@@ -1,14 +1,16 @@
 // tenon conform: runs the conformance kit on a plugin.
 #include <algorithm>
 #include <array>
-#include <cstdio>
 
+#include "os/library.hpp"
+#include "sdk/support/lookalike.hpp"
+#include "tools/cli/command_line.hpp"
 #include "tools/cli/conform/runner.hpp"
 #include "tools/cli/conform/support_table.hpp"
 #include "tools/cli/files.hpp"
+#include "tools/cli/json.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
-#include "tools/cli/trial/harness.hpp"
-#include "tools/cli/trial/system.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -28,9 +30,20 @@ bool is_failure(const Outcome& outcome) {
   return outcome.verdict == Verdict::kFailed || outcome.verdict == Verdict::kCrashed;
 }
 
+void require_plausible_library(const std::string& path) {
+  if (!is_file(path)) {
+    bad_input("there is no file {}; give the path of a plugin's library", path);
+  }
+  const std::string bytes = read_file(path);
+  if (const std::string cause = why_not_a_library(std::as_bytes(std::span(bytes)));
+      !cause.empty()) {
+    bad_input("{} is not a library: {}", path, cause);
+  }
+}
+
 std::string repeat_command(const Arguments& arguments, const Outcome& outcome) {
   std::vector<std::string> words = conform_words(arguments, outcome.filter);
-  words.insert(words.begin(), own_program_path());
+  words.insert(words.begin(), os::program_path());
   return command_line(words);
 }
 
@@ -41,7 +54,7 @@ void print_outcome(const Arguments& arguments, const Outcome& outcome) {
   }
   std::vector<std::string> lines{
       fmt::format("{:6}{}{}{}", kLabels[static_cast<size_t>(outcome.verdict)], outcome.name,
-                  outcome.message.empty() ? "" : ": ", join(split(outcome.message, '\n'), " "))};
+                  outcome.message.empty() ? "" : ": ", on_one_line(outcome.message))};
   if (is_failure(outcome)) {
     lines.push_back("      repeat: " + repeat_command(arguments, outcome));
   }
@@ -53,7 +66,7 @@ void print_outcome(const Arguments& arguments, const Outcome& outcome) {
       print_line(line);
     }
   }
-  std::fflush(stdout);
+  flush_output();
 }
 
 void print_groups(const std::vector<Outcome>& outcomes) {
@@ -103,9 +116,7 @@ ExitStatus conform_command(const Arguments& arguments) {
     serve_as_worker(arguments);
     return ExitStatus::kSuccess;
   }
-  if (!path_exists(conform.library) || is_folder(conform.library)) {
-    bad_input("there is no file {}; give the path of a plugin's library", conform.library);
-  }
+  require_plausible_library(conform.library);
   if (conform.markdown && arguments.common.json) {
     bad_input("choose one of --markdown and --json");
   }

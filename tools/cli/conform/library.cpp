@@ -4,6 +4,7 @@
 
 #include "tools/cli/conform/cases.hpp"
 #include "tools/cli/setup.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
 #include "tools/cli/trial/system.hpp"
 

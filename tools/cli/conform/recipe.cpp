@@ -18,7 +18,7 @@ bool is_word_character(unsigned char character) {
 /// Words, numbers, texts with their opening quote, and single marks.
 std::vector<std::string> recipe_tokens(std::string_view text) {
   std::vector<std::string> tokens;
-  for (text = trimmed(text); !text.empty(); text = trimmed(text)) {
+  for (text = trim(text); !text.empty(); text = trim(text)) {
     const bool is_quoted = text.front() == '\'';
     const size_t word =
         std::find_if_not(text.begin(), text.end(), is_word_character) - text.begin();

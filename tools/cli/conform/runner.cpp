@@ -2,7 +2,9 @@
 // and {"verdict", "message"} for each case, until its group ends.
 #include "tools/cli/conform/runner.hpp"
 
+#include "tools/cli/command_line.hpp"
 #include "tools/cli/conform/cases.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
 #include "tools/cli/trial/system.hpp"
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "tools/cli/conform/cases.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
 
 namespace tenon::cli {

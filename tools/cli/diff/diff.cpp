@@ -1,17 +1,19 @@
 // tenon diff: names the first node where a backend departs from the reference.
 #include <algorithm>
 
+#include "os/library.hpp"
+#include "tools/cli/command_line.hpp"
 #include "tools/cli/diff/search.hpp"
 #include "tools/cli/generate.hpp"
 #include "tools/cli/setup.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/cli/text.hpp"
-#include "tools/cli/trial/system.hpp"
 
 namespace tenon::cli {
 namespace {
 
 /// By status.
-constexpr const char* kNodeStatusNames[] = {"right", "wrong", "declined"};
+constexpr const char* kNodeStatusNames[] = {"right", "wrong", "declined", "unchecked"};
 
 /// For the graphs that are cut from the model, to which its own keys mean nothing.
 CommonArguments without_model_keys(CommonArguments common) {
@@ -36,7 +38,7 @@ Comparison compare_whole_model(const Arguments& arguments, const Inputs& inputs,
   if (!arguments.common.strict) {
     options.set("runtime.backends", *arguments.common.backends + "," + kReference);
   }
-  Session session(load_model(Runtime(options), arguments.model));
+  Session session(Runtime(options).load(arguments.model));
   Comparison result;
   try {
     set_inputs(session, inputs);
@@ -52,6 +54,16 @@ Comparison compare_whole_model(const Arguments& arguments, const Inputs& inputs,
   return result;
 }
 
+void add_unchecked_nodes(const Model& model, std::vector<NodeResult>& results) {
+  const std::set<std::string_view> others{kSpyBackend, kReference, "host"};
+  const Error reason(TENON_ERROR_UNSUPPORTED, "the reference cannot run it");
+  for (const tenon_placement& node : model.placement()) {
+    if (!others.contains(node.backend)) {
+      results.push_back({node.node, node.op, NodeResult::Status::kUnchecked, failed_run(reason)});
+    }
+  }
+}
+
 std::string check_command_for(const Arguments& arguments, const Culprit& culprit) {
   Tolerance widest{0, 0};
   for (const Array& output : culprit.data.outputs) {
@@ -60,7 +72,7 @@ std::string check_command_for(const Arguments& arguments, const Culprit& culprit
   }
   std::vector<std::string> words = words_of(without_model_keys(arguments.common));
   words.insert(words.begin(),
-               {own_program_path(), "check", *arguments.diff.dump, "--backend",
+               {os::program_path(), "check", *arguments.diff.dump, "--backend",
                 *arguments.common.backends + "," + kReference, "--rtol",
                 fmt::format("{:.3g}", widest.rtol), "--atol", fmt::format("{:.3g}", widest.atol),
                 "--set", "model.rewrites=false", "--set", "runtime.check_buffers=true"});
@@ -115,13 +127,14 @@ void print_node_results(const std::vector<NodeResult>& results, bool lists_all) 
                  fmt::format("{:.2g}", result.comparison.max_abs_error), kNodeStatusNames[status]});
     }
   }
-  const auto [right, wrong, declined] = counts;
+  const auto [right, wrong, declined, unchecked] = counts;
   if (lists_all || wrong > 0) {
     table.print(0);
     print_line();
   }
-  print_line(fmt::format("{}: {} right, {} wrong, {} declined", count_of(results.size(), "node"),
-                         right, wrong, declined));
+  print_line(fmt::format("{}: {} right, {} wrong, {} declined{}", count_of(results.size(), "node"),
+                         right, wrong, declined,
+                         unchecked > 0 ? fmt::format(", {} unchecked", unchecked) : ""));
 }
 
 void print_culprit(const Json& culprit) {
@@ -155,22 +168,26 @@ ExitStatus diff_command(const Arguments& arguments) {
   Search search(harness, cumulative, tolerance);
 
   Options options = quiet_options(common);
-  options.set("runtime.backends", fmt::format("{},{}", kSpyBackend, kReference))
+  // The backend gets only what the reference cannot run, such as the nodes of kernel specs.
+  options.set("runtime.backends", join({kSpyBackend, kReference, harness.backend()}, ","))
       .set("runtime.fallback", false);
   add_spy(options, std::bind_front(&Search::visit, &search));
   const Runtime runtime(options);
-  Session session(load_model(runtime, arguments.model));
+  Session session(runtime.load(arguments.model));
   const Inputs inputs = example_inputs(runtime, session.model(), arguments);
   set_inputs(session, inputs);
   session.run();
 
-  const std::vector<NodeResult>& results = search.results();
+  std::vector<NodeResult> results = search.results();
   if (std::all_of(results.begin(), results.end(), [](const NodeResult& result) {
         return result.status == NodeResult::Status::kDeclined;
       })) {
-    bad_input("the backend '{}' takes no node of this model, so there is nothing to compare",
-              harness.backend());
+    bad_input(
+        "the backend '{}' takes no node of this model that the reference can run, so there is "
+        "nothing to compare",
+        harness.backend());
   }
+  add_unchecked_nodes(session.model(), results);
   const Comparison outputs = compare_whole_model(
       arguments, inputs, session,
       tolerance ? Allowance{*tolerance} : allowance_for_model(harness.precision()));

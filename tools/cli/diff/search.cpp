@@ -1,7 +1,6 @@
 #include "tools/cli/diff/search.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <numeric>
 
 namespace tenon::cli {
@@ -24,11 +23,6 @@ Arrays tensors_at(const std::vector<TestPort>& ports, const Tensors& tensors) {
     arrays.push_back(tensors.at(port.name));
   }
   return arrays;
-}
-
-Comparison failed_run(const Error& error) {
-  constexpr double kNotMeasured = std::numeric_limits<double>::quiet_NaN();
-  return {error.what(), kNotMeasured, kNotMeasured};
 }
 
 }  // namespace

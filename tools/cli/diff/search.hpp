@@ -8,7 +8,7 @@
 namespace tenon::cli {
 
 struct NodeResult {
-  enum class Status { kRight, kWrong, kDeclined };
+  enum class Status { kRight, kWrong, kDeclined, kUnchecked };
 
   std::string name;
   std::string op;

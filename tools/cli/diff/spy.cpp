@@ -79,6 +79,9 @@ class SpyBackend : public plugin::Backend {
   std::vector<plugin::Device> devices() const override { return {{"host"}}; }
 
   plugin::Refusal claim(plugin::Node node) const override {
+    if (node.has("tenon.kernel.spec") || node.has("needed_backend")) {
+      return "it has no reference kernel";
+    }
     const bool is_random = node.op().starts_with("Random") || node.is("Bernoulli") ||
                            node.is("Multinomial") || node.is("Dropout");
     return is_random ? "random results cannot be compared" : plugin::Refusal();

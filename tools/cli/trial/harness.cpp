@@ -1,7 +1,6 @@
 #include "tools/cli/trial/harness.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "tools/cli/text.hpp"
 
@@ -41,21 +40,6 @@ Model load_graph(const Runtime& runtime, const TestGraph& graph, const std::stri
   }
   const std::string file = to_onnx(graph);
   return runtime.load(std::as_bytes(std::span(file)), options);
-}
-
-std::string quoted_for_shell(const std::string& word) {
-  const auto is_plain = [](unsigned char character) {
-    return std::isalnum(character) != 0 ||
-           std::string_view("/.-_=:,+@").find(character) != std::string_view::npos;
-  };
-  if (!word.empty() && std::all_of(word.begin(), word.end(), is_plain)) {
-    return word;
-  }
-  std::string quoted = "'";
-  for (const char character : word) {
-    quoted += character == '\'' ? std::string("'\\''") : std::string(1, character);
-  }
-  return quoted + "'";
 }
 
 }  // namespace
@@ -100,7 +84,7 @@ Model Harness::load(const Runtime& runtime, const TestGraph& graph,
     if (error.code() != TENON_ERROR_UNSUPPORTED || !message.starts_with("fallback is off")) {
       throw;
     }
-    throw Declined(std::string(trimmed(split(message, '\n').at(1))));
+    throw Declined(std::string(trim(split(message, '\n').at(1))));
   }
   throw Declined("no node of it is left for the backend");
 }
@@ -128,32 +112,6 @@ Arrays run_on(Session& session, const Arrays& inputs) {
 Arrays run_once(const Model& model, const Arrays& inputs) {
   Session session(model);
   return run_on(session, inputs);
-}
-
-std::vector<std::string> words_of(const CommonArguments& common) {
-  std::vector<std::string> words;
-  if (common.threads) {
-    words.insert(words.end(), {"--threads", *common.threads});
-  }
-  if (common.config) {
-    words.insert(words.end(), {"--config", *common.config});
-  }
-  for (const std::string& folder : common.plugin_dirs) {
-    words.insert(words.end(), {"--plugin-dir", folder});
-  }
-  for (const std::string& setting : common.settings) {
-    words.insert(words.end(), {"--set", setting});
-  }
-  if (common.verbose) {
-    words.emplace_back("--verbose");
-  }
-  return words;
-}
-
-std::string command_line(const std::vector<std::string>& words) {
-  std::vector<std::string> quoted(words.size());
-  std::transform(words.begin(), words.end(), quoted.begin(), quoted_for_shell);
-  return join(quoted, " ");
 }
 
 }  // namespace tenon::cli

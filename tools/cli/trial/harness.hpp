@@ -60,9 +60,4 @@ Arrays outputs_of(Session& session);
 Arrays run_on(Session& session, const Arrays& inputs);
 Arrays run_once(const Model& model, const Arrays& inputs);
 
-/// The options of every command that reproduce these, --backend and --json aside.
-std::vector<std::string> words_of(const CommonArguments& common);
-/// Quoted for a POSIX shell.
-std::string command_line(const std::vector<std::string>& words);
-
 }  // namespace tenon::cli

@@ -13,7 +13,7 @@ constexpr int kPollIntervalMs = 10;
 
 os::Child start_worker(const std::vector<std::string>& arguments) {
   try {
-    return {own_program_path(), arguments, os::Child::Output::kStandardError};
+    return {os::program_path(), arguments, os::Child::Output::kStandardError};
   } catch (const std::system_error& error) {
     throw std::system_error(error.code(), "cannot start a child process (--in-process needs none)");
   }
@@ -33,10 +33,6 @@ tenon_plugin_entry_fn load_plugin_entry(const std::string& path) {
     bad_input("{} is not a Tenon plugin: it does not export {}", path, kEntry);
   }
   return reinterpret_cast<tenon_plugin_entry_fn>(entry);
-}
-
-std::string own_program_path() {
-  return os::program_path();
 }
 
 Worker::Worker(const std::vector<std::string>& arguments) : child_(start_worker(arguments)) {}

@@ -12,7 +12,6 @@ namespace tenon::cli {
 
 /// The library stays loaded. One that is no plugin is bad input.
 tenon_plugin_entry_fn load_plugin_entry(const std::string& path);
-std::string own_program_path();
 
 /// This program again. It sends messages over a pipe of their own, and what it prints goes to
 /// standard error.

@@ -153,8 +153,8 @@ std::vector<Item> attribute_items(const tenon_attribute& raw) {
 void write_tensors(const std::string& folder, const char* role, const std::vector<TestPort>& ports,
                    const Arrays& arrays) {
   for (size_t index = 0; index < arrays.size(); ++index) {
-    write_file(path_in(folder, fmt::format("{}_{}.pb", role, index)),
-               tensor_proto(ports[index].name, arrays[index]).bytes());
+    replace_file(path_in(folder, fmt::format("{}_{}.pb", role, index)),
+                 tensor_proto(ports[index].name, arrays[index]).bytes());
   }
 }
 
@@ -204,7 +204,7 @@ void write_test_directory(const std::string& folder, TestGraph graph,
     graph.outputs[index].dims.assign(example.rank(), TENON_UNKNOWN);
   }
   create_folder(folder);
-  write_file(path_in(folder, kTestModelFile), to_onnx(graph));
+  replace_file(path_in(folder, kTestModelFile), to_onnx(graph));
   for (size_t index = 0; index < data_sets.size(); ++index) {
     const std::string inner = path_in(folder, fmt::format("test_data_set_{}", index));
     create_folder(inner);
