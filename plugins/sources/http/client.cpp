@@ -17,6 +17,8 @@ namespace {
 
 constexpr long kMostRedirects = 10;
 constexpr long kReceiveBufferBytes = 256 * 1024;
+/// Before 8.3, libcurl keeps as many as a server sends.
+constexpr size_t kMostHeaderBytes = 1 << 20;
 constexpr int kPollMilliseconds = 25;
 
 template <class T>
@@ -168,8 +170,10 @@ class Exchange {
   }
 
   static size_t on_header(char* /*line*/, size_t /*one*/, size_t count, void* user) {
-    static_cast<Exchange*>(user)->last_heard_ = Clock::now();
-    return count;
+    Exchange& self = *static_cast<Exchange*>(user);
+    self.last_heard_ = Clock::now();
+    self.header_bytes_ += count;
+    return self.header_bytes_ <= kMostHeaderBytes ? count : count + 1;
   }
 
   static size_t on_body(char* bytes, size_t /*one*/, size_t count, void* user) {
@@ -250,7 +254,10 @@ class Exchange {
     if (may_pass(code) && tunnel_status / 100 != 4) {
       throw TransientError(cause, answered());
     }
-    if (code == CURLE_UNSUPPORTED_PROTOCOL && info<long>(CURLINFO_RESPONSE_CODE) / 100 == 3) {
+    if (header_bytes_ > kMostHeaderBytes) {
+      cause = "the server sends too many headers";
+    } else if (code == CURLE_UNSUPPORTED_PROTOCOL &&
+               info<long>(CURLINFO_RESPONSE_CODE) / 100 == 3) {
       cause = "the server redirects to another protocol, or from https to http";
     } else if (code == CURLE_PEER_FAILED_VERIFICATION) {
       cause += "; http.ca_file can name the certificates to trust";
@@ -267,6 +274,7 @@ class Exchange {
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, curl_slist_free_all};
   std::unique_ptr<CURL, void (*)(CURL*)> handle_{allocated(curl_easy_init()), curl_easy_cleanup};
   Clock::time_point last_heard_ = Clock::now();
+  size_t header_bytes_ = 0;
   bool begun_ = false;
   bool declined_ = false;
   std::exception_ptr thrown_;

@@ -82,6 +82,13 @@ uint64_t size_of(const fs::path& file) {
   return error ? 0 : size;
 }
 
+uint64_t usable_space_in(const fs::path& folder) {
+  std::error_code error;
+  const fs::space_info space = fs::space(folder, error);
+  // Some network file systems report no size.
+  return error || space.capacity == 0 ? INT64_MAX : space.available / 10 * 9;
+}
+
 fs::file_time_type::duration age_of(const fs::path& path) {
   std::error_code error;
   const fs::file_time_type written = fs::last_write_time(path, error);
@@ -114,7 +121,9 @@ std::unique_ptr<FileLock> FileLock::acquire(const fs::path& path, bool exclusive
     os::File file(path, os::File::Mode::kLock);
     const bool locked = exclusive ? file.try_lock_exclusive() : file.lock_shared();
     // A lock on a file that its last holder has removed would keep nobody out.
-    const bool holds = locked && file.status().id == os::status_of(path).id;
+    const os::FileStatus status = file.status();
+    const bool holds = locked && status.kind == os::FileStatus::Kind::kRegular &&
+                       status.id == os::status_of(path).id;
     return holds ? std::make_unique<FileLock>(std::move(file)) : nullptr;
   } catch (const std::system_error&) {
     return nullptr;

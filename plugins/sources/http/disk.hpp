@@ -38,6 +38,8 @@ std::vector<fs::path> children_of(const fs::path& folder);
 fs::file_type type_of(const fs::path& path);
 uint64_t size_of(const fs::path& file);
 
+/// Nine tenths of what is free, which leaves the machine able to work.
+uint64_t usable_space_in(const fs::path& folder);
 /// The time since the last write.
 fs::file_time_type::duration age_of(const fs::path& path);
 void remove_if_possible(const fs::path& path);
@@ -47,8 +49,8 @@ void sync_to_disk(const fs::path& path);
 /// Holds between threads as between processes, and ends with its process.
 class FileLock {
  public:
-  /// Both make the file, and give null if it cannot be locked. Only the first waits. The holder of
-  /// an exclusive lock may remove the file.
+  /// Both make the file, and give null if it cannot be locked or is no plain file. Only the first
+  /// waits. The holder of an exclusive lock may remove the file.
   static std::unique_ptr<FileLock> share(const fs::path& path);
   static std::unique_ptr<FileLock> try_exclusive(const fs::path& path);
 

@@ -18,6 +18,7 @@ Download::Download(plugin::Context context, const DownloadSettings& settings,
       subject_(subject),
       saving_(settings.save && settings.cache && strategy_ != Strategy::kCacheOnly),
       retries_(settings.retries),
+      byte_limit_(settings.byte_limit > 0 ? settings.byte_limit : UINT64_MAX),
       client_(settings.client) {
   if (settings.time_limit.count() > 0) {
     deadline_ = Clock::now() + settings.time_limit;
@@ -113,6 +114,7 @@ std::optional<std::string> Download::receive(const plugin::Fetch& file, const fs
     return outcome == Outcome::kUnchanged ? std::optional(reuse(file, *known)) : std::nullopt;
   }
   attempt_.received_files = true;
+  attempt_.received_bytes += partial.size();
   attempt_.perhaps_cut_short |= outcome == Outcome::kPerhapsCutShort;
   attempt_.used_old_bytes |= partial.is_inherited();
   StoredFile& stored = attempt_.files[key];
@@ -128,7 +130,8 @@ std::string Download::reuse(const plugin::Fetch& file, const StoredFile& stored)
 }
 
 TransferPolicy Download::policy() const {
-  TransferPolicy policy{retries_, !can_fall_back(), deadline_};
+  TransferPolicy policy{retries_, !can_fall_back(), deadline_,
+                        byte_limit_ - attempt_.received_bytes};
   if (attempt_.origin == Attempt::kServerAfresh) {
     policy.intermediaries = Intermediaries::kBypass;
   } else if (attempt_.origin == Attempt::kChangedFiles) {

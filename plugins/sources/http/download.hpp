@@ -18,7 +18,9 @@ struct DownloadSettings {
   bool save;
   ClientSettings client;
   int64_t retries;
-  milliseconds time_limit;  ///< 0 is none.
+  // For all of a model's files; 0 is none.
+  milliseconds time_limit;
+  uint64_t byte_limit;
 };
 
 class Download {
@@ -36,6 +38,7 @@ class Download {
   struct Attempt {
     enum Origin { kCache, kChangedFiles, kServer, kServerAfresh } origin;
     std::map<std::string, StoredFile> files = {};
+    uint64_t received_bytes = 0;
     bool used_old_bytes = false;
     bool received_files = false;
     bool fetch_failed = false;
@@ -58,6 +61,7 @@ class Download {
   Subject subject_;
   bool saving_;
   int64_t retries_;
+  uint64_t byte_limit_;
   std::optional<Clock::time_point> deadline_;
   Client client_;
   std::optional<CacheEntry> entry_;

@@ -19,6 +19,9 @@ uint64_t Manifest::byte_count() const {
 }
 
 std::optional<Manifest> read_manifest(const fs::path& path) {
+  if (type_of(path) != fs::file_type::regular) {
+    return std::nullopt;
+  }
   std::ifstream in(path, std::ios::binary);
   in.imbue(std::locale::classic());
   Manifest manifest;

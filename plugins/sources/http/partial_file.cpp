@@ -5,10 +5,12 @@ namespace tenon::http {
 PartialFile::PartialFile(const fs::path& folder, const std::string& key)
     : resume_path_(folder / (key + kResumeExtension)),
       lock_(FileLock::try_exclusive(resume_path_)),
-      path_(folder / (lock_ != nullptr ? key + kPartExtension : random_id())) {
+      path_(folder / (lock_ != nullptr ? key + kPartExtension : random_id())),
+      room_(usable_space_in(folder)) {
   if (lock_ != nullptr && std::ifstream(resume_path_, std::ios::binary) >> validator_) {
     size_ = size_of(path_);
     inherited_ = size_ > 0;
+    room_ += size_;
   }
 }
 
@@ -16,6 +18,13 @@ PartialFile::~PartialFile() {
   out_.close();
   if (lock_ == nullptr || !can_resume()) {
     discard();
+  }
+}
+
+void PartialFile::require_room_for(uint64_t byte_count) {
+  if (byte_count > room_) {
+    discard();
+    throw WriteError(path_, std::make_error_code(std::errc::no_space_on_device));
   }
 }
 

@@ -27,6 +27,8 @@ class PartialFile {
   /// Whether some of the bytes are an earlier load's.
   bool is_inherited() const { return inherited_; }
 
+  /// Throws WriteError if a file of this size would leave the disk all but full.
+  void require_room_for(uint64_t byte_count);
   void discard();
   /// Starts again from the first byte, of the file that has this validator.
   void restart(const Validator& validator);
@@ -43,6 +45,7 @@ class PartialFile {
   std::ofstream out_;
   Validator validator_;
   uint64_t size_ = 0;
+  uint64_t room_;
   bool inherited_ = false;
 };
 

@@ -41,6 +41,7 @@ DownloadSettings settings_for(const plugin::SourceSetup& setup) {
                  settings.text("ca_file")},
       .retries = settings.count("retries"),
       .time_limit = milliseconds(bounded_count(settings, "total_timeout_ms")),
+      .byte_limit = static_cast<uint64_t>(bounded_count(settings, "max_mb")) << 20,
   };
 }
 
@@ -57,6 +58,7 @@ struct HttpSource : Download {
         {"cache.max_mb", TENON_OPTION_COUNT, "4096", "Its size limit in MiB; 0 is none"},
         {"timeout_ms", TENON_OPTION_COUNT, "30000", "Longest silence of a server; 0 is no limit"},
         {"total_timeout_ms", TENON_OPTION_COUNT, "0", "Time for all of a model; 0 is no limit"},
+        {"max_mb", TENON_OPTION_COUNT, "32768", "MiB for all of a model; 0 is no limit"},
         {"retries", TENON_OPTION_COUNT, "3", "Further tries of a request that fails"},
         {"proxy", TENON_OPTION_TEXT, "", "A proxy's URL, or none; empty asks the environment"},
         {"ca_file", TENON_OPTION_PATH, "", "Certificates to trust in place of the system's"},

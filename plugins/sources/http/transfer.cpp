@@ -145,6 +145,15 @@ class Transfer final : public Receiver {
                               "another model",
                               total_, expected));
     }
+    require_room_for(total_);
+  }
+
+  void require_room_for(uint64_t byte_count) {
+    if (byte_count > policy_.most_bytes) {
+      partial_.discard();
+      throw Error(TENON_ERROR_UNAVAILABLE, "the download is larger than http.max_mb");
+    }
+    partial_.require_room_for(byte_count);
   }
 
   void take_refusal(const Response& response) {
@@ -169,6 +178,7 @@ class Transfer final : public Receiver {
       throw Error(TENON_ERROR_INVALID_MODEL,
                   fmt::format("it has more than the {} bytes that it should have", total_));
     }
+    require_room_for(partial_.size() + bytes.size());
     partial_.append(bytes);
   }
 

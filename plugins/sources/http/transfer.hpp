@@ -18,6 +18,8 @@ struct TransferPolicy {
   /// With an older copy at hand, an application that is offline should start at once.
   bool retry_unreachable = true;
   std::optional<Clock::time_point> deadline;
+  /// What http.max_mb leaves for this file.
+  uint64_t most_bytes = UINT64_MAX;
   Intermediaries intermediaries = Intermediaries::kUse;
 };
 

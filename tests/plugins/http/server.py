@@ -192,6 +192,21 @@ class Server(Loopback):
         return [request.status for request in self.asked_for(name)]
 
 
+class EndlessHandler(QuietHandler):
+    """Sends far too much: "headers", a body of "stated" length, or one of no length."""
+
+    def do_GET(self):
+        self.record()
+        self.close_connection = True
+        if "headers" in self.path:
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n")
+        else:
+            self.answer(200, {"Content-Length": 2**60} if "stated" in self.path else {})
+        # It would end in time, even if nothing stopped it.
+        for _ in range(1024):
+            self.wfile.write(b"More: %b\r\n" % (b"x" * 32768))
+
+
 class ProxyHandler(QuietHandler):
     """Passes everything to the proxy's one server, whatever host the request names."""
 

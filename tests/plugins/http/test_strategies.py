@@ -1,11 +1,13 @@
 """Which copy each strategy gives, and what it asks of the server."""
 
+import subprocess
 import time
 
 import pytest
 
 from plugins.http.loader import WEIGHT_BYTES
 from plugins.http.server import Fault
+from support.onnx_models import parse_model
 
 STRATEGIES = ["latest", "networkFirst", "cacheFirst", "networkOnly", "cacheOnly"]
 SUFFIXES = {"package": "", "onnx": "/model.onnx"}
@@ -134,6 +136,20 @@ def test_a_bad_new_version_does_not_displace_the_old(load, server, model, damage
     assert result.version == 1
     assert "using the cached copy" in result.log
     assert load.stored_bytes() < 1.1 * WEIGHT_BYTES
+
+
+def test_a_new_version_whose_shapes_are_wrong_does_not_displace_the_old(load, server, model):
+    url = server.publish(model(1, "onnx")) + "/model.onnx"
+    assert load(url).version == 1
+    wrong = parse_model("g (float[2] a, float[3] b) => (float[3] y) { y = Add(a, b) }")
+    server.files["/net/model.onnx"] = wrong.SerializeToString()
+    subprocess.run(load.command("convert", url, load.folder / "package"), check=True)
+    assert "using the cached copy" in load(url).log
+    assert load.cached_version(url) == 1
+
+    log = load(url.replace("://", "://user:secret@") + "?token=secret").log
+    assert "Add" in log
+    assert "secret" not in log
 
 
 def test_without_saving(load, server, model, tmp_path):
