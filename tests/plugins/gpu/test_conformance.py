@@ -3,7 +3,6 @@
 import itertools
 import os
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from string import ascii_lowercase
 
 import pytest
@@ -11,14 +10,13 @@ import pytest
 from conformance.checking import check_all, kit_filters
 from conformance.test_edge_cases import edge_case_tolerances
 from conformance.test_onnx_backend_tests import DATA, EXPECTED_FAILURES, surprise, tolerance_of
-from plugins.gpu.backends import VULKAN
+from docs.operator_table import assert_table_agrees_with_kit
+from plugins.gpu.backends import MSL_CPU
 
 LEAST_STRICT_SHARE = 0.75
 DECLINED = "the chosen backends decline"
 # A software driver spends its time compiling kernels, and does that on one core.
 PROCESSES = min(os.cpu_count(), 2)
-SUPPORT_PAGE = Path(__file__).parents[3] / "docs" / "operators.md"
-TABLE_HEADING = "## Operators on `vulkan`"
 
 
 @pytest.fixture
@@ -67,18 +65,10 @@ def test_the_edge_cases_pass(command, gpu, shared_dir):
     assert {folder.name: message for folder, message in failures.items()} == {}
 
 
-def test_the_conformance_kit_passes(command, gpu, tmp_path):
+def test_the_conformance_kit_passes(command, gpu):
     def conform(initials):
-        return command("conform", gpu.library, *kit_filters(f"{gpu.name}/", initials), "--markdown")
+        return command("conform", gpu.library, *kit_filters(f"{gpu.name}/", initials), "--json")
 
     operators, others = side_by_side(conform, ["o", ascii_lowercase.replace("o", "")])
     assert (operators.returncode, others.returncode) == (0, 0), operators.stderr + others.stderr
-    if gpu is VULKAN:
-        check_support_table(operators.stdout, tmp_path / SUPPORT_PAGE.name)
-
-
-def check_support_table(printed, draft):
-    table = printed[printed.index(TABLE_HEADING) : printed.rindex("\n\n") + 1]
-    page = SUPPORT_PAGE.read_text()
-    draft.write_text(page[: page.index(TABLE_HEADING)] + table)
-    assert page == draft.read_text(), f"the table is out of date: cp {draft} {SUPPORT_PAGE}"
+    assert_table_agrees_with_kit("metal" if gpu is MSL_CPU else gpu.name, [operators])

@@ -14,6 +14,7 @@ import pytest
 from conformance.checking import check_all, kit_filters
 from conformance.test_edge_cases import edge_case_tolerances
 from conformance.test_onnx_backend_tests import DATA, EXPECTED_FAILURES, tolerance_of
+from docs.operator_table import assert_table_agrees_with_kit
 from models.test_full import model_folder
 from plugins.webnn.delegate import STRICT, assert_close, needs_openvino, strict_runtime
 from support.hostile_names import NAMES, named_model, serialised
@@ -75,12 +76,14 @@ def case_folder(tmp_path):
 
 def test_the_conformance_kit_passes(tenon, build_dir):
     def conform(part):
-        return tenon("conform", build_dir / "lib/tenon/tenon_webnn.so", *part)
+        return tenon("conform", build_dir / "lib/tenon/tenon_webnn.so", *part, "--json")
 
     # OpenVINO compiles on one core, so two halves of the cases run side by side.
     with ThreadPoolExecutor(2) as pool:
-        for process in pool.map(conform, HALVES_OF_THE_KIT):
-            assert process.returncode == 0, process.stdout + process.stderr
+        halves = list(pool.map(conform, HALVES_OF_THE_KIT))
+    for process in halves:
+        assert process.returncode == 0, process.stderr
+    assert_table_agrees_with_kit("webnn", halves)
 
 
 @pytest.mark.full
