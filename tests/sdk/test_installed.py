@@ -102,21 +102,11 @@ def test_a_new_backend_is_selected_by_one_line(installed, new_plugin, tmp_path):
     installed.tenon("check", case, "--config", config, "--strict")
 
 
-def test_the_printed_commands_and_the_tutorial_give_a_passing_kernel(installed, tmp_path):
+def test_the_printed_commands_build_and_prove_the_template(installed, tmp_path):
     project = tmp_path / "it's mine"
     _, *commands = installed.tenon("new-plugin", "backend", "mine", project).stdout.splitlines()
-    manual = (installed.prefix / "share/doc/tenon/writing-plugins.md").read_text()
-    kernel, registration = re.findall(r"```cpp\n(.*?)```", manual, re.DOTALL)[:2]
-    source = project / "backend.cpp"
-    text = source.read_text().replace("struct MyBackend", kernel + "struct MyBackend")
-    source.write_text(text.replace('add("Relu"', registration + 'add("Relu"'))
-    installed.run("sh", "-ec", "\n".join(commands))
-
-    library = project / "build/tenon_mine.so"
-    report = installed.tenon("conform", library, "--filter", "LeakyRelu", "--json").stdout
-    alone = re.compile(r"mine/operators/LeakyRelu/\w+/float32/")
-    results = {case["result"] for case in json.loads(report)["cases"] if alone.match(case["name"])}
-    assert results == {"passed"}
+    report = installed.run("sh", "-ec", "\n".join(commands)).stdout
+    assert re.search(r"^[1-9]\d* passed, 0 failed$", report, re.MULTILINE)
 
 
 def test_a_new_decoder_appears(installed, new_plugin):

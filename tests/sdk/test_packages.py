@@ -1,12 +1,12 @@
 """The .deb and the tarball that CPack makes, unpacked far from the checkout."""
 
 import json
-import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from docs.manual import dead_links
 from support.notices import check_notices
 
 
@@ -55,20 +55,8 @@ def test_the_deb_names_what_it_needs_and_runs(packages, build_dir, tmp_path):
     check_main_job(tmp_path / "usr")
 
 
-def anchors_in(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
 def test_the_installed_manual_has_no_dead_link(installed):
     manual = installed.prefix / "share/doc/tenon"
     assert (manual / "README.md").is_file()
-    dead = []
-    for page in manual.glob("*.md"):
-        prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
-        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-            target = (manual / name).resolve() if name else page
-            found = target.exists() and target.is_relative_to(installed.prefix)
-            if not found or (anchor and anchor not in anchors_in(target)):
-                dead.append(f"{page.name}: {name}#{anchor}")
-    assert dead == []
+    pages = manual.glob("*.md")
+    assert [link for page in pages for link in dead_links(page, installed.prefix)] == []
