@@ -71,4 +71,23 @@ void check_and_complete(Node& node) {
   }
 }
 
+bool breaks_its_rule(const Node& node) {
+  if (node.op->control || node.output()->type.shape) {
+    return false;
+  }
+  std::vector<Fact> results(node.outputs.size());
+  std::vector<Fact*> outputs;
+  outputs.reserve(results.size());
+  for (size_t index = 0; index < results.size(); ++index) {
+    results[index].type.dtype = node.output(index)->type.dtype;
+    outputs.push_back(&results[index]);
+  }
+  try {
+    infer_shapes(node, std::vector<const Fact*>(node.inputs.begin(), node.inputs.end()), outputs);
+    return false;
+  } catch (const Error&) {
+    return true;
+  }
+}
+
 }  // namespace tenon

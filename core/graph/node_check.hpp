@@ -8,4 +8,8 @@ namespace tenon {
 /// Checks arity and attributes, and adds the attributes that have defaults.
 void check_and_complete(Node& node);
 
+/// Whether its shape rule fails. Inference lets such a node stay in a body, which may never run, so
+/// nothing may be assumed of its attributes and inputs.
+bool breaks_its_rule(const Node& node);
+
 }  // namespace tenon

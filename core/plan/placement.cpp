@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/graph/builder.hpp"
+#include "core/graph/node_check.hpp"
 #include "core/plan/partition_view.hpp"
 
 namespace tenon {
@@ -154,7 +155,8 @@ bool Placement::place_on_host(const Node& node) {
       std::all_of(node.inputs.begin(), node.inputs.end(), is_known_at_bind);
   if (node.op->control) {
     site.role = Site::Role::kControl;
-  } else if (lists_sizes || follows_from_sizes) {
+  } else if (lists_sizes || follows_from_sizes || (is_body_ && breaks_its_rule(node))) {
+    // No backend may see a broken node. Should its body run, binding reports it.
     site.role = Site::Role::kArithmetic;
   }
   return site.role != Site::Role::kBackend;

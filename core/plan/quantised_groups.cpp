@@ -2,6 +2,7 @@
 // each of its pieces.
 #include <algorithm>
 
+#include "core/graph/node_check.hpp"
 #include "core/plan/partition_view.hpp"
 #include "core/plan/placement.hpp"
 
@@ -43,7 +44,8 @@ std::vector<Node*> group_around(Node& centre) {
       group.push_back(output->sole_reader());
     }
   }
-  return group;
+  const auto is_broken = [](const Node* member) { return breaks_its_rule(*member); };
+  return std::any_of(group.begin(), group.end(), is_broken) ? std::vector<Node*>() : group;
 }
 
 bool takes_group(const Backend& backend, const std::vector<Node*>& group,

@@ -1,6 +1,8 @@
 // An If whose condition is known becomes the nodes of the branch that it takes.
+#include <algorithm>
 #include <unordered_map>
 
+#include "core/graph/node_check.hpp"
 #include "ops/rewrites/matching.hpp"
 #include "ops/rewrites/rewrite.hpp"
 
@@ -67,6 +69,9 @@ Values inline_branch(Patcher& patcher, const Node& node) {
   }
   const std::string_view taken = *condition != 0 ? "then_branch" : "else_branch";
   Graph& branch = *node.bodies.at(node.bodies.front().name == taken ? 0 : 1).graph;
+  if (std::any_of(branch.nodes().begin(), branch.nodes().end(), breaks_its_rule)) {
+    return {};
+  }
   for (size_t index = 0; index < node.outputs.size(); ++index) {
     const Type& inner = branch.outputs().at(index).value->type;
     const Type& outer = node.output(index)->type;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/graph/inference.hpp"
+#include "core/graph/node_check.hpp"
 #include "ops/rewrites/rewrite.hpp"
 
 namespace tenon {
@@ -38,7 +39,10 @@ class RewriteDriver {
     for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
       Node& node = *next++;
       for (const Body& body : node.bodies) {
-        walk(*body.graph, rewrites);
+        // Patterns take their nodes to be valid, and a body with one that is not can only fail.
+        if (std::none_of(body.graph->nodes().begin(), body.graph->nodes().end(), breaks_its_rule)) {
+          walk(*body.graph, rewrites);
+        }
       }
       for (Value* output : visit(graph, node, rewrites, passed)) {
         if (output != nullptr && output->producer != nullptr) {
