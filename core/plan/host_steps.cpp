@@ -1,5 +1,6 @@
 // The steps that the core runs itself: reference kernels, control flow and transfers.
 #include "core/graph/evaluate.hpp"
+#include "core/graph/interruption.hpp"
 #include "core/plan/buffer_check.hpp"
 #include "core/plan/frame.hpp"
 #include "core/plan/steps.hpp"
@@ -43,6 +44,7 @@ class ReferenceStep : public Step {
     }
     const uint64_t start = workspace.elapsed_ns();
     try {
+      const InterruptionScope interruption([&workspace] { workspace.throw_if_cancelled(); });
       const uint64_t seed = node_.op->has(kRandom) ? workspace.next_seed() : 0;
       if (frame.plan().check_buffers && !node_.op->has(kDataDependent)) {
         evaluate_checked(frame, seed);

@@ -75,11 +75,11 @@ Ints part_lengths(const Tensor& split, int64_t total) {
       lengths.push_back(total % chunk);
     }
   }
-  const bool in_range = std::all_of(lengths.begin(), lengths.end(), [total](int64_t length) {
-    return length >= 0 && length <= total;
-  });
-  require(in_range && std::reduce(lengths.begin(), lengths.end()) == total,
-          "lengths {} do not add up to {}", to_string(lengths), total);
+  int64_t left = total;
+  for (const int64_t length : lengths) {
+    left = length >= 0 && length <= left ? left - length : -1;
+  }
+  require(left == 0, "lengths {} do not add up to {}", to_string(lengths), total);
   return lengths;
 }
 

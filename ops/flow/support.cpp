@@ -36,7 +36,7 @@ Tensor join_tensors(const std::vector<Tensor>& parts, int64_t axis, bool new_axi
   axis = normalize_axis(axis, first.rank() + (new_axis ? 1 : 0));
   std::vector<Tensor> pieces;
   Ints joined_dims;
-  int64_t length = 0;
+  Dim length = 0;
   for (const Tensor& part : parts) {
     require(part.rank() == first.rank(), "cannot join tensors of ranks {} and {}", first.rank(),
             part.rank());
@@ -45,14 +45,14 @@ Tensor join_tensors(const std::vector<Tensor>& parts, int64_t axis, bool new_axi
       dims.insert(dims.begin() + axis, 1);
     }
     pieces.push_back(part.reshaped(dims));
-    length += std::exchange(dims[axis], 0);
+    length = length + std::exchange(dims[axis], 0);
     if (pieces.size() > 1 && dims != joined_dims) {
       fail(TENON_ERROR_INVALID_MODEL, "cannot join shapes {} and {} along axis {}",
            to_string(first.dims()), to_string(part.dims()), axis);
     }
     joined_dims = std::move(dims);
   }
-  joined_dims[axis] = length;
+  joined_dims[axis] = length.value();
   Tensor joined(first.dtype(), joined_dims);
   Region target = region_of(joined);
   for (const Tensor& piece : pieces) {

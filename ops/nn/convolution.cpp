@@ -1,6 +1,8 @@
 // Conv, ConvTranspose and Col2Im.
 #include <algorithm>
 
+#include "core/graph/interruption.hpp"
+#include "ops/basic/arithmetic.hpp"
 #include "ops/nn/common.hpp"
 #include "ops/nn/operators.hpp"
 #include "ops/nn/products.hpp"
@@ -36,7 +38,6 @@ void convolve(const Call& call, Flow flow) {
   const Shape taps = to_shape(spatial(call.input(1)));
   const Window window = transposed ? Window::transposed(sizes, taps, call.attributes())
                                    : Window::over(sizes, taps, call.attributes());
-  const std::vector<TapRun> runs = window.runs();
 
   const int64_t groups = call.attributes().integer("group");
   const int64_t inputs_per_group = input.dim(1) / groups;
@@ -47,20 +48,26 @@ void convolve(const Call& call, Flow flow) {
   const std::vector<double> weights = widen<double>(call.input(1));
   const std::vector<double> bias = widen_or(call, 2, output.dim(1));
 
-  std::vector<double> plane(element_count(spatial(output)));
-  for (int64_t index = 0; index < output.dim(0) * output.dim(1); ++index) {
-    const int64_t image = index / output.dim(1);
-    const int64_t to = index % output.dim(1);
-    std::fill(plane.begin(), plane.end(), bias[to]);
-    for (int64_t member = 0; member < inputs_per_group; ++member) {
-      const int64_t from = to / outputs_per_group * inputs_per_group + member;
-      const int64_t filter = transposed ? from * outputs_per_group + to % outputs_per_group
-                                        : to * inputs_per_group + member;
-      accumulate_plane(runs, window.step(), flow, &weights[filter * tap_count],
-                       x.data() + planes.offset(image, from, 0), plane.data());
-    }
-    narrow<double>(plane, output, index * std::ssize(plane));
+  const AroundAxis results(output.dims(), 1);
+  std::vector<double> y(output.size());
+  for (int64_t index = 0; index < results.outer * results.size; ++index) {
+    std::fill_n(&y[index * results.inner], results.inner, bias[index % results.size]);
   }
+  window.visit_runs([&](std::span<const TapRun> runs) {
+    for (int64_t index = 0; index < results.outer * results.size; ++index) {
+      const int64_t image = index / results.size;
+      const int64_t to = index % results.size;
+      allow_interruption();
+      for (int64_t member = 0; member < inputs_per_group; ++member) {
+        const int64_t from = to / outputs_per_group * inputs_per_group + member;
+        const int64_t filter = transposed ? from * outputs_per_group + to % outputs_per_group
+                                          : to * inputs_per_group + member;
+        accumulate_plane(runs, window.step(), flow, &weights[filter * tap_count],
+                         x.data() + planes.offset(image, from, 0), &y[index * results.inner]);
+      }
+    }
+  });
+  narrow(y, output);
 }
 
 /// The rank of input 0 and of the weights, if either tells it.
@@ -121,7 +128,6 @@ void col2im_shapes(Inference& node) {
 void col2im(const Call& call) {
   const Shape taps = to_shape(call.input(2).integers());
   const Window window = Window::over(to_shape(spatial(call.output())), taps, call.attributes());
-  const std::vector<TapRun> runs = window.runs();
   const int64_t tap_count = product(taps).value();
   const int64_t positions = call.input(0).dim(2);
   const int64_t pixels = element_count(spatial(call.output()));
@@ -129,14 +135,17 @@ void col2im(const Call& call) {
   visit_wide(call.output().dtype(), [&]<class T>(T) {
     const std::vector<T> columns = widen<T>(call.input(0));
     std::vector<T> image(call.output().size());
-    for (int64_t plane = 0; plane < std::ssize(image) / pixels; ++plane) {
-      for (const TapRun& run : runs) {
-        const int64_t first = (plane * tap_count + run.tap) * positions + run.position;
-        for (int64_t i = 0; i < run.count; ++i) {
-          image[plane * pixels + run.pixel + i * window.step()] += columns[first + i];
+    window.visit_runs([&](std::span<const TapRun> runs) {
+      for (int64_t plane = 0; plane < std::ssize(image) / pixels; ++plane) {
+        for (const TapRun& run : runs) {
+          const int64_t first = (plane * tap_count + run.tap) * positions + run.position;
+          for (int64_t i = 0; i < run.count; ++i) {
+            T& sum = image[plane * pixels + run.pixel + i * window.step()];
+            sum = arithmetic::kAdd(sum, columns[first + i]);
+          }
         }
       }
-    }
+    });
     narrow(image, call.output());
   });
 }

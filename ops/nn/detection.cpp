@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/graph/interruption.hpp"
 #include "ops/nn/common.hpp"
 #include "ops/nn/interpolation.hpp"
 #include "ops/nn/operators.hpp"
@@ -55,6 +56,7 @@ void max_roi_pool(const Call& call) {
 
   std::vector<double> y;
   for_each_index(output.dims(), [&](const Ints& index) {
+    allow_interruption();
     // The image, then x and y of the first pixel, then those of the last.
     const double* region = &regions[5 * index[0]];
     const auto pixels_along = [&](int64_t axis, double first, double last) {
@@ -161,6 +163,7 @@ void roi_align(const Call& call) {
     const double count = std::max<int64_t>(rows.count * columns.count, 1);
     const double least = rows.has_zero_weight || columns.has_zero_weight ? 0 : -HUGE_VAL;
     for (int64_t channel = 0; channel < to.size; ++channel) {
+      allow_interruption();
       const double* plane = x.data() + from.offset(image, channel, 0);
       y[to.offset(index[0], channel, index[1] * output.dim(3) + index[2])] =
           average ? weighted_sum(samples, plane) / count : largest_term(samples, plane, least);
@@ -246,6 +249,7 @@ void non_max_suppression(const Call& call) {
       if (std::ssize(kept) >= most_boxes) {
         break;
       }
+      allow_interruption();
       const Box box = Box::from(&boxes[4 * (image * count + index)], centred);
       if (std::none_of(kept.begin(), kept.end(), [&](const Box& better) {
             return intersection_over_union(box, better) > most_overlap;

@@ -50,6 +50,21 @@ void clamp_inside(Samples& samples, int64_t size) {
   drop_outside(samples, size);
 }
 
+void merge_repeats(Samples& samples) {
+  Samples merged;
+  for (const Sample& sample : samples) {
+    const auto same = std::find_if(merged.begin(), merged.end(), [&](const Sample& earlier) {
+      return earlier.index == sample.index;
+    });
+    if (same == merged.end()) {
+      merged.push_back(sample);
+    } else {
+      same->weight += sample.weight;
+    }
+  }
+  samples = std::move(merged);
+}
+
 Samples combine(const Samples& outer, const Samples& inner, int64_t size) {
   Samples samples;
   for (const Sample& first : outer) {

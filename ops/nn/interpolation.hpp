@@ -31,6 +31,8 @@ struct Filter {
 void drop_outside(Samples& samples, int64_t size);
 /// Moves the samples outside [0, size) to its nearer end.
 void clamp_inside(Samples& samples, int64_t size);
+/// Adds up the samples of one index, so that combining axes never gives more than there are pixels.
+void merge_repeats(Samples& samples);
 /// Extends samples of some axes by those of the next axis, which has this size.
 Samples combine(const Samples& outer, const Samples& inner, int64_t size);
 double weighted_sum(const Samples& samples, const double* values, int64_t stride = 1);

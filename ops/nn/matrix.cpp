@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/graph/interruption.hpp"
 #include "ops/nn/common.hpp"
 #include "ops/nn/operators.hpp"
 #include "ops/nn/products.hpp"
@@ -51,6 +52,7 @@ void multiply_stacks(const Tensor& left, const Tensor& right, const Tensor& outp
   int64_t written = 0;
   for_each_index(std::span(output.dims()).first(batch_rank), [&](const Ints& index) {
     for (int64_t row = 0; row < rows; ++row, written += columns) {
+      allow_interruption();
       multiply_row(a.data() + left_stack.offset(index) + row * depth,
                    b.data() + right_stack.offset(index), depth, columns, result.data());
       narrow<T>(result, output, written);
@@ -114,6 +116,7 @@ double determinant(double* matrix, int64_t size) {
   const auto row = [&](int64_t index) { return matrix + index * size; };
   double result = 1;
   for (int64_t step = 0; step < size; ++step) {
+    allow_interruption();
     int64_t pivot = step;
     for (int64_t below = step + 1; below < size; ++below) {
       if (std::abs(row(below)[step]) > std::abs(row(pivot)[step])) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/graph/interruption.hpp"
 #include "ops/nn/common.hpp"
 #include "ops/nn/operators.hpp"
 #include "ops/nn/window.hpp"
@@ -32,17 +33,20 @@ void pool_shapes(Inference& node) {
 template <class Visit>
 void for_each_pooled(const Call& call, Visit visit) {
   const Window window = pool_window(call);
-  const std::vector<TapRun> runs = window.runs();
   const int64_t step = window.step();
   const int64_t pixels = element_count(spatial(call.input(0)));
   const int64_t positions = element_count(spatial(call.output()));
-  for (int64_t plane = 0; plane < call.output().size() / positions; ++plane) {
-    for (const TapRun& run : runs) {
-      for (int64_t i = 0; i < run.count; ++i) {
-        visit(plane * pixels + run.pixel + i * step, plane * positions + run.position + i);
+  const int64_t planes = call.output().size() / positions;
+  window.visit_runs([&](std::span<const TapRun> runs) {
+    for (int64_t plane = 0; plane < planes; ++plane) {
+      allow_interruption();
+      for (const TapRun& run : runs) {
+        for (int64_t i = 0; i < run.count; ++i) {
+          visit(plane * pixels + run.pixel + i * step, plane * positions + run.position + i);
+        }
       }
     }
-  }
+  });
 }
 
 /// The offset that an element would have if its plane were stored in column-major order.
@@ -77,23 +81,27 @@ void max_pool(const Call& call) {
   }
 }
 
+/// How many taps an average is taken over. What overhangs the padding never counts.
+int64_t counted_taps(const WindowAxis& axis, int64_t position, bool counts_padding) {
+  const auto taps_before = [&](const Dim& pixel) {
+    const Dim distance = pixel + axis.pad_begin - Dim(position) * axis.stride;
+    return std::clamp<int64_t>(ceil_div(distance, axis.dilation).value(), 0, axis.taps.value());
+  };
+  return counts_padding ? taps_before(axis.pixels + axis.pad_end)
+                        : taps_before(axis.pixels) - taps_before(0);
+}
+
 /// For each position of a plane, the number of elements that the average is taken over.
 Ints pool_divisors(const Call& call) {
-  Window window = pool_window(call);
-  if (call.attributes().flag("count_include_pad")) {
-    // What overhangs the padding, with ceil_mode, is still not counted.
-    for (WindowAxis& axis : window.axes) {
-      axis.pixels = axis.pixels + axis.pad_begin + axis.pad_end;
-      axis.pad_begin = 0;
+  const Window window = pool_window(call);
+  const bool counts_padding = call.attributes().flag("count_include_pad");
+  Ints divisors;
+  for_each_index(spatial(call.output()), [&](const Ints& position) {
+    int64_t& divisor = divisors.emplace_back(1);
+    for (size_t axis = 0; axis < position.size(); ++axis) {
+      divisor *= counted_taps(window.axes[axis], position[axis], counts_padding);
     }
-    checked_element_count(*to_integers(window.pixels()));
-  }
-  Ints divisors(element_count(spatial(call.output())));
-  for (const TapRun& run : window.runs()) {
-    for (int64_t i = 0; i < run.count; ++i) {
-      ++divisors[run.position + i];
-    }
-  }
+  });
   return divisors;
 }
 

@@ -5,22 +5,13 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/graph/interruption.hpp"
 #include "ops/nn/common.hpp"
 #include "ops/nn/operators.hpp"
+#include "sdk/support/recurrent_inputs.hpp"
 
 namespace tenon {
 namespace {
-
-enum RecurrentInput : size_t {
-  kSequence,
-  kInputWeights,
-  kHiddenWeights,
-  kGateBias,
-  kLengths,
-  kInitialHidden,
-  kInitialCell,
-  kPeepholes,
-};
 
 struct GateFunction {
   double operator()(double x) const { return apply(x, alpha, beta); }
@@ -263,6 +254,7 @@ void run_direction(const CellKind& kind, const Call& call, const Cell& cell, int
     CellState state{run_of(call, kInitialHidden, slot, cell.size),
                     run_of(call, kInitialCell, slot, cell.size)};
     for (int64_t done = 0; done < length; ++done) {
+      allow_interruption();
       const int64_t step = backwards ? length - 1 - done : done;
       const int64_t row = batch_first ? item * steps + step : step * batch + item;
       kind.step(cell, run_of(call, kSequence, row, x.dim(2)), state);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/graph/interruption.hpp"
 #include "ops/nn/common.hpp"
 #include "ops/nn/interpolation.hpp"
 #include "ops/nn/operators.hpp"
@@ -256,6 +257,7 @@ Tensor resize_along(const Attributes& attributes, const Tensor& x, const Resized
   const AroundAxis from(x.dims(), axis.axis);
   const AroundAxis to(dims, axis.axis);
   for (int64_t index = 0; index < axis.to; ++index) {
+    allow_interruption();
     const Samples samples = resize_samples(attributes, axis, index);
     const Region slab{y, {to.size * to.inner, 1}, index * to.inner};
     const Ints slab_dims{to.outer, to.inner};

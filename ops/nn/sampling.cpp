@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/graph/interruption.hpp"
 #include "ops/nn/common.hpp"
 #include "ops/nn/interpolation.hpp"
 #include "ops/nn/operators.hpp"
@@ -44,6 +45,7 @@ class GridSampler {
       }
     }
     drop_outside(samples, size);
+    merge_repeats(samples);
     return samples;
   }
 
@@ -78,6 +80,7 @@ void grid_sample(const Call& call) {
 
   std::vector<double> y(call.output().size());
   for (int64_t point = 0; point < to.outer * to.inner; ++point) {
+    allow_interruption();
     Samples samples{{0, 1}};
     for (int64_t axis = 0; axis < rank; ++axis) {
       // A point lists the innermost axis first.
@@ -184,6 +187,7 @@ void deform_conv(const Call& call) {
     for (int64_t group = 0; group < offset_groups; ++group) {
       int64_t tap = 0;
       for_each_index(taps, [&](const Ints& index) {
+        allow_interruption();
         const int64_t point = (image * offset_groups + group) * tap_count + tap;
         const Samples samples = displaced_tap(window, position, index,
                                               &offsets[point * rank * to.inner + place], to.inner);

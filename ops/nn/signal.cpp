@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/graph/interruption.hpp"
 #include "ops/nn/common.hpp"
 #include "ops/nn/operators.hpp"
 
@@ -117,6 +118,7 @@ void dft(const Call& call) {
       signal[i] = {weight * parts[0], input.dim(-1) == 2 ? weight * parts[1] : 0};
     }
     for (int64_t bin = 0; bin < to.size; ++bin) {
+      allow_interruption();
       const Complex sum = fourier_sum(signal, twiddles, bin);
       double* parts = &y[to.offset(line[0], bin, line[1]) * output.dim(-1)];
       parts[0] = sum.real;

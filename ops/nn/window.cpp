@@ -1,4 +1,6 @@
 #include "ops/nn/window.hpp"
+#include "core/graph/interruption.hpp"
+#include "ops/support/rules.hpp"
 
 #include <algorithm>
 
@@ -38,6 +40,7 @@ Window window_from(size_t rank, std::span<const Dim> taps, const Attributes& att
   const bool has_pads = padding_mode(attributes) == "NOTSET";
 
   Window window;
+  Dim all_taps = 1;
   for (size_t i = 0; i < rank; ++i) {
     require(taps[i].range().high > 0, "the kernel is empty along spatial axis {}", i);
     window.axes.push_back({
@@ -48,6 +51,8 @@ Window window_from(size_t rank, std::span<const Dim> taps, const Attributes& att
         .pad_begin = has_pads ? pads[i] : 0,
         .pad_end = has_pads ? pads[rank + i] : 0,
     });
+    all_taps = all_taps * window.axes.back().taps;
+    require_at_most(all_taps, INT32_MAX, "the number of elements in the kernel");
   }
   return window;
 }
@@ -84,31 +89,75 @@ Dim count_positions(const WindowAxis& axis, bool round_up) {
   return count;
 }
 
-/// The runs of a window that has this axis alone.
-std::vector<TapRun> runs_along(const WindowAxis& axis) {
-  std::vector<TapRun> runs;
-  for (int64_t tap = 0; tap < axis.taps.value(); ++tap) {
+/// The first run at or after a tap, for a window that has this axis alone. It leaps over the taps
+/// that meet only padding, which may be nearly all of them.
+std::optional<TapRun> next_run(const WindowAxis& axis, int64_t tap) {
+  while (tap < axis.taps.value()) {
     const Dim shift = Dim(tap) * axis.dilation - axis.pad_begin;
     const int64_t first = max(ceil_div(-shift, axis.stride), 0).value();
     const int64_t end = min(ceil_div(axis.pixels - shift, axis.stride), axis.positions).value();
     if (first < end) {
-      runs.push_back({tap, first, first * axis.stride + shift.value(), end - first});
+      return TapRun{tap, first, first * axis.stride + shift.value(), end - first};
     }
+    // The last position at which this tap has not reached the image is the next to reach it.
+    const Dim approaching = min(first, axis.positions) - 1;
+    if (approaching.value() < 0) {
+      break;
+    }
+    tap = ceil_div(axis.pad_begin - approaching * axis.stride, axis.dilation).value();
   }
-  return runs;
+  return std::nullopt;
 }
 
-void append_run(std::vector<TapRun>& runs, const TapRun& run, int64_t step) {
-  if (!runs.empty()) {
-    TapRun& last = runs.back();
-    if (last.tap == run.tap && last.position + last.count == run.position &&
-        last.pixel + last.count * step == run.pixel) {
-      last.count += run.count;
-      return;
+/// Each axis multiplies the runs of those before it; all but the last are taken pixel by pixel.
+class RunWalk {
+ public:
+  RunWalk(const Window& window, const std::function<void(std::span<const TapRun>)>& visit)
+      : window_(window), visit_(visit) {}
+
+  void walk(std::span<const WindowAxis> axes, const TapRun& outer) {
+    const WindowAxis& axis = axes.front();
+    allow_interruption();
+    for (auto own = next_run(axis, 0); own; own = next_run(axis, own->tap + 1)) {
+      TapRun run{outer.tap * axis.taps.value() + own->tap,
+                 outer.position * axis.positions.value() + own->position,
+                 outer.pixel * axis.pixels.value() + own->pixel, own->count};
+      if (axes.size() == 1) {
+        add(run);
+        continue;
+      }
+      for (int64_t i = 0; i < own->count; ++i, ++run.position, run.pixel += axis.stride) {
+        walk(axes.subspan(1), run);
+      }
     }
   }
-  runs.push_back(run);
-}
+
+  void flush() {
+    visit_(batch_);
+    batch_.clear();
+  }
+
+ private:
+  void add(const TapRun& run) {
+    constexpr size_t kBatchRuns = 4096;
+    if (!batch_.empty()) {
+      TapRun& last = batch_.back();
+      if (last.tap == run.tap && last.position + last.count == run.position &&
+          last.pixel + last.count * window_.step() == run.pixel) {
+        last.count += run.count;
+        return;
+      }
+    }
+    if (batch_.size() == kBatchRuns) {
+      flush();
+    }
+    batch_.push_back(run);
+  }
+
+  const Window& window_;
+  const std::function<void(std::span<const TapRun>)>& visit_;
+  std::vector<TapRun> batch_;
+};
 
 }  // namespace
 
@@ -174,27 +223,10 @@ Shape Window::positions() const {
   return shape;
 }
 
-std::vector<TapRun> Window::runs() const {
-  // Each axis multiplies the runs of those before it; all but the last are taken pixel by pixel.
-  std::vector<TapRun> runs{{0, 0, 0, 1}};
-  int64_t outer_step = 0;
-  for (const WindowAxis& axis : axes) {
-    const std::vector<TapRun> inner_runs = runs_along(axis);
-    std::vector<TapRun> next;
-    for (const TapRun& outer : runs) {
-      for (const TapRun& inner : inner_runs) {
-        const int64_t tap = (outer.tap * axis.taps + inner.tap).value();
-        for (int64_t i = 0; i < outer.count; ++i) {
-          const int64_t position = (outer.position + i) * axis.positions.value() + inner.position;
-          const int64_t pixel = (outer.pixel + i * outer_step) * axis.pixels.value() + inner.pixel;
-          append_run(next, {tap, position, pixel, inner.count}, axis.stride);
-        }
-      }
-    }
-    runs = std::move(next);
-    outer_step = axis.stride;
-  }
-  return runs;
+void Window::visit_runs(const std::function<void(std::span<const TapRun>)>& visit) const {
+  RunWalk runs(*this, visit);
+  runs.walk(axes, {});
+  runs.flush();
 }
 
 std::vector<AttributeSpec> window_attributes(std::vector<AttributeSpec> others) {

@@ -1,6 +1,7 @@
 // The geometry of a window that slides over an image, shared by convolutions and pools.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -40,7 +41,8 @@ struct Window {
 
   // These two need concrete sizes.
   /// Every meeting of a tap and a pixel, padding left out. A position meets its taps in order.
-  std::vector<TapRun> runs() const;
+  /// They come in batches, since there may be far more of them than a tensor has elements.
+  void visit_runs(const std::function<void(std::span<const TapRun>)>& visit) const;
   /// The distance between the pixels of a run.
   int64_t step() const { return axes.back().stride; }
 

@@ -79,7 +79,8 @@ Values take_chunk(Patcher& patcher, const Node& split, const Value* position) {
   if (!index) {
     return {};
   }
-  return {slice(patcher, split.input(0), axis, *index * length, (*index + 1) * length)};
+  return {
+      slice(patcher, split.input(0), axis, *index * length, (Dim(*index + 1) * length).value())};
 }
 
 Values take_part(Patcher& patcher, const Node& split, const Value* position) {
