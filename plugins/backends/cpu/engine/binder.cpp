@@ -1,6 +1,7 @@
 #include "cpu/engine/binder.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 
 #include "cpu/engine/copy.hpp"
@@ -14,9 +15,10 @@ uint64_t checked_bytes(DType dtype, const Dims& dims) {
   constexpr double kMaxElements = 0x1p44;
   double elements = 1;
   for (const int64_t size : dims) {
-    elements *= static_cast<double>(size);
+    // An empty tensor has strides and lines too.
+    elements *= size < 0 ? HUGE_VAL : static_cast<double>(std::max<int64_t>(size, 1));
   }
-  if (elements < 0 || elements > kMaxElements) {
+  if (elements > kMaxElements) {
     throw Error(TENON_ERROR_OUT_OF_MEMORY, "a kernel's working memory would be too large");
   }
   return byte_count(dtype, dims.product());

@@ -32,18 +32,26 @@ class Compiler {
   T* allocate(size_t count) {
     return reinterpret_cast<T*>(memory_.allocate(count * sizeof(T)));
   }
-  /// Consumes a constant, and returns `count` elements that `fill(constant, elements)` has made of
-  /// it; see MappedConstant. Kernels that name the same `form` share them.
+  /// Consumes a constant, and returns `count` elements that `fill(elements)` has made of it.
+  /// Kernels that name the same `form` share them.
   template <class T = float, class Fill>
-  const T* pack(Operand constant, const std::string& form, size_t count, const Fill& fill) {
+  const T* derive(Operand constant, const std::string& form, size_t count, const Fill& fill) {
     consume(constant);
     void*& packed = shared_memory(constant.raw(), form);
     if (packed == nullptr) {
       packed = allocate<T>(count);
-      fill(MappedConstant(constant).view(), static_cast<T*>(packed));
+      fill(static_cast<T*>(packed));
     }
     return static_cast<const T*>(packed);
   }
+
+  /// The same with `fill(constant, elements)`, which is given it whole; see MappedConstant.
+  template <class T = float, class Fill>
+  const T* pack(Operand constant, const std::string& form, size_t count, const Fill& fill) {
+    return derive<T>(constant, form, count,
+                     [&](T* to) { fill(MappedConstant(constant).view(), to); });
+  }
+
   /// Where kernels keep what they have made of `source` in some form. It starts as null.
   void*& shared_memory(const void* source, const std::string& form) {
     return packed_[{source, form}];

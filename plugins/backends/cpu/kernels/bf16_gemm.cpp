@@ -120,16 +120,13 @@ class Bf16Product {
   }
 
   void pack(Range strips, Bfloat16* to) const {
-    static constexpr int64_t kWholeRow = 0;
-    const std::span<const int64_t> pieces =
-        product_.a_pieces.empty() ? std::span(&kWholeRow, 1) : product_.a_pieces;
     for (int64_t strip = strips.first; strip < strips.end; ++strip, to += strip_size_) {
       int64_t offsets[kSquareSide];
       const int64_t rows = rows_in({strip, strip + 1});
       product_.a_rows.list_offsets(product_.first_row + strip * kSquareSide, rows, offsets);
-      kernels_.pack_strip(
-          {product_.a, std::span(offsets, rows), pieces, product_.depth / std::ssize(pieces)},
-          kSquareSize, to);
+      kernels_.pack_strip({product_.a, std::span(offsets, rows), product_.a_pieces,
+                           product_.depth / std::ssize(product_.a_pieces)},
+                          kSquareSize, to);
     }
   }
 

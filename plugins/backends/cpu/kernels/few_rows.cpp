@@ -12,7 +12,7 @@ namespace tenon::cpu {
 bool has_few_rows(const Machine& machine, const Product& product) {
   constexpr int64_t kLeastDepth = 128;
   const bool is_cached = product.depth * product.columns * kFloatBytes < machine.cache_bytes;
-  return product.rows > 0 && product.rows <= kMaxStreamingRows && product.a_pieces.size() <= 1 &&
+  return product.rows > 0 && product.rows <= kMaxStreamingRows && product.a_pieces.size() == 1 &&
          product.depth >= kLeastDepth && !is_cached;
 }
 
@@ -27,7 +27,7 @@ void multiply_few_rows(const Machine& machine, const Product& product) {
   product.c_rows.list_offsets(product.first_row, product.rows, c_offsets);
   const float* a[kMaxStreamingRows];
   for (int64_t row = 0; row < product.rows; ++row) {
-    a[row] = product.a + a_offsets[row] + (product.a_pieces.empty() ? 0 : product.a_pieces.front());
+    a[row] = product.a + a_offsets[row] + product.a_pieces.front();
   }
 
   const auto multiply_panel = [&](int64_t panel) {

@@ -22,7 +22,7 @@ class Blocking {
       : product_(product),
         kernels_(block_kernels(machine.isa)),
         activate_(activate_rows_kernel(machine.isa)),
-        pieces_(product.a_pieces.empty() ? std::span(&kWholeRow, 1) : product.a_pieces),
+        pieces_(product.a_pieces),
         piece_length_(product.depth / std::ssize(pieces_)),
         panels_(ceil_div(product.columns, kernels_.panel_columns)) {
     const int64_t cache_floats = machine.cache_bytes / kFloatBytes;
@@ -69,8 +69,6 @@ class Blocking {
   }
 
  private:
-  static constexpr int64_t kWholeRow = 0;
-
   /// A range of the depth: several whole pieces, or a part of one.
   struct Slice {
     int64_t first_piece;

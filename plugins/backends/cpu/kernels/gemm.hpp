@@ -46,6 +46,8 @@ struct RowLayout {
   void list_offsets(int64_t first, int64_t count, int64_t* offsets) const;
 };
 
+inline constexpr std::array<int64_t, 1> kWholeRow{0};
+
 struct Product {
   int64_t rows = 0;
   int64_t columns = 0;
@@ -54,7 +56,7 @@ struct Product {
   const float* a = nullptr;
   RowLayout a_rows;
   /// A row of `a` may be in pieces of equal length, at these offsets from its start.
-  std::span<const int64_t> a_pieces;
+  std::span<const int64_t> a_pieces = kWholeRow;
   const float* b = nullptr;  // packed
   int64_t unused_depth = 0;  // rows that b has beyond `depth`
   Destination output;

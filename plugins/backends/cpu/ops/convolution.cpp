@@ -222,9 +222,19 @@ Kernel compile_convolution(Compiler& compiler, Node node) {
   return layer;
 }
 
+/// Binding takes a step for each phase of the stride.
+Refusal claim_transposed(Node node) {
+  constexpr double kMostPhases = 4096;
+  double phases = 1;
+  for (const int64_t stride : node.integers("strides")) {
+    phases *= static_cast<double>(stride);
+  }
+  return phases > kMostPhases ? "the strides are too long" : WindowAttributes::claim(node);
+}
+
 const Family kConvolutions{
     {"Conv", WindowAttributes::claim, compile_convolution},
-    {"ConvTranspose", WindowAttributes::claim, compile_convolution},
+    {"ConvTranspose", claim_transposed, compile_convolution},
 };
 
 }  // namespace

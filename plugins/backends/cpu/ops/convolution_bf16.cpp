@@ -113,7 +113,6 @@ class SlidingConvolution {
     const auto round_line = [=, y = y_, x = x_, height = height_, width = width_,
                              kernels = bf16_kernels(binder.machine().extensions)](
                                 const Frame& frame, int64_t line) {
-      static constexpr int64_t kWholePixel = 0;
       Bfloat16* to = frame.data<Bfloat16>(planes) + line * width * kSquareSide;
       const int64_t row = line % height - y.pad_begin;
       const int64_t kept = row >= 0 && row < y.input ? x.input : 0;
@@ -125,8 +124,8 @@ class SlidingConvolution {
       if (kept > 0) {
         const float* from =
             frame.data(input) + (line / height * y.input + row) * kept * input.dims[1];
-        kernels->pack_strip({from, pixels, std::span(&kWholePixel, 1), input.dims[1]},
-                            planes.strides[0], to + x.pad_begin * kSquareSide);
+        kernels->pack_strip({from, pixels, kWholeRow, input.dims[1]}, planes.strides[0],
+                            to + x.pad_begin * kSquareSide);
       }
     };
     binder.step("pad", 0,

@@ -73,7 +73,9 @@ void add_products(Binder& binder, const char* name, const Convolution& convoluti
     frame.parallel(bands * groups, splits_each ? 0 : shape.cost() / bands,
                    [&](int64_t begin, int64_t end, int worker) {
                      Product product = shape;
-                     product.a_pieces = direct.pieces;
+                     if (!direct.pieces.empty()) {  // a phase of ConvTranspose may have no taps
+                       product.a_pieces = direct.pieces;
+                     }
                      for (int64_t task = begin; task < end; ++task) {
                        const int64_t band = task / groups;
                        const int64_t group = task % groups;

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "cpu/kernels/types.hpp"
+#include "cpu/ops/shape_operands.hpp"
 
 namespace tenon::cpu {
 
@@ -60,12 +61,14 @@ Kernel compile_triangle(Compiler& /*compiler*/, Node node) {
     const Tensor y = binder.output(node.output());
     binder.copy(binder.input(node.input(0)), y);
     const bool is_shifted = node.input(1) && binder.dims(node.input(1)).product() > 0;
-    const Address shift = is_shifted ? binder.input(node.input(1)).address : Address();
+    const Tensor shift = is_shifted ? binder.input(node.input(1)) : Tensor();
     binder.step("triangle", 0, [=](const Frame& frame) {
       const int64_t rows = y.dims[-2];
       const int64_t columns = y.dims[-1];
       const int64_t bytes = y.element_bytes();
-      const int64_t diagonal = shift ? std::clamp(*frame.data<int64_t>(shift), -rows, columns) : 0;
+      const int64_t given =
+          is_shifted ? IntegerList::read_integer(frame.data<std::byte>(shift), shift.dtype, 0) : 0;
+      const int64_t diagonal = std::clamp(given, -rows, columns);
       frame.parallel(y.size() / columns, columns, [&](int64_t begin, int64_t end, int) {
         for (int64_t row = begin; row < end; ++row) {
           const int64_t edge =

@@ -153,9 +153,8 @@ const WinogradWords* pack_integer_winograd(Compiler& compiler, Node node, Operan
   }
   const std::string form = "winograd words " + std::to_string(best->tile) +
                            (zero_points ? " " + std::to_string(zero_points.index()) : "");
-  return compiler.pack<WinogradWords>(weights, form, 1, [&](const TensorView&, WinogradWords* to) {
-    *to = filters->pack(compiler, *best);
-  });
+  return compiler.derive<WinogradWords>(
+      weights, form, 1, [&](WinogradWords* to) { *to = filters->pack(compiler, *best); });
 }
 
 }  // namespace tenon::cpu

@@ -6,16 +6,11 @@
 namespace tenon::cpu {
 namespace {
 
-const float* pack_constant_matrix(Compiler& compiler, Operand b, bool transposes, Factors factors) {
-  compiler.consume(b);
-  void*& shared = compiler.shared_memory(b.raw(), transposes ? "transposed panels" : "panels");
-  if (shared != nullptr) {
-    return static_cast<const float*>(shared);
-  }
+/// A slice at a time, so that the file's pages and their packed copy are never both resident.
+void pack_constant_matrix(const Machine& machine, Operand b, bool transposes, Factors factors,
+                          float* packed) {
   const int64_t depth = b.dim(transposes ? 1 : 0);
   const int64_t columns = b.dim(transposes ? 0 : 1);
-  const Machine& machine = compiler.machine();
-  float* packed = compiler.allocate(packed_size(machine, factors, depth, columns));
   for (int64_t done = 0; done < depth * columns;) {
     const MappedConstant source(b, true);
     const float* slice = source.view().elements<float>().data() + done;
@@ -37,8 +32,6 @@ const float* pack_constant_matrix(Compiler& compiler, Operand b, bool transposes
     }
     done += part.rows * part.columns;
   }
-  shared = packed;
-  return packed;
 }
 
 MatrixView last_two_axes(const Tensor& tensor, const float* data) {
@@ -69,9 +62,14 @@ class MatrixKernel {
     epilogue_.absorb_readers(compiler);
     encoded_ = keep_encoded(compiler, b_, transposes_b ? 0 : 1);
     if (!encoded_ && b_.is_constant() && b_.rank() == 2) {
-      factors_ = choose_factors(compiler.machine(), b_.dim(transposes_b ? 1 : 0),
-                                b_.dim(transposes_b ? 0 : 1));
-      packed_ = pack_constant_matrix(compiler, b_, transposes_b, factors_);
+      const Machine& machine = compiler.machine();
+      const int64_t depth = b_.dim(transposes_b ? 1 : 0);
+      const int64_t columns = b_.dim(transposes_b ? 0 : 1);
+      factors_ = choose_factors(machine, depth, columns);
+      packed_ = compiler.derive(b_, transposes_b ? "transposed panels" : "panels",
+                                packed_size(machine, factors_, depth, columns), [&](float* to) {
+                                  pack_constant_matrix(machine, b_, transposes_b, factors_, to);
+                                });
     }
   }
 

@@ -128,7 +128,8 @@ class Standardiser {
 };
 
 Refusal claim_batch_norm(Node node) {
-  return node.integer("training_mode") != 0 ? "no kernel for training" : claim_floats(node);
+  const bool trains = node.integer("training_mode") != 0 || node.output(1);
+  return trains ? "no kernel for training" : claim_floats(node);
 }
 
 Kernel compile_batch_norm(Compiler& compiler, Node node) {

@@ -10,20 +10,10 @@
 #include "cpu/kernels/gemm.hpp"
 #include "cpu/ops/generate.hpp"
 #include "cpu/ops/shape_operands.hpp"
+#include "support/recurrent_inputs.hpp"
 
 namespace tenon::cpu {
 namespace {
-
-enum RecurrentSlot : size_t {
-  kSequenceSlot,
-  kInputWeightsSlot,
-  kHiddenWeightsSlot,
-  kBiasSlot,
-  kLengthsSlot,
-  kInitialHiddenSlot,
-  kInitialMemorySlot,
-  kPeepholesSlot,
-};
 
 enum class CellKind { kPlain, kGated, kLongShortTerm };
 
@@ -64,17 +54,17 @@ class Recurrence {
       : node_(node),
         machine_(compiler.machine()),
         kind_(cell_kind(node)),
-        features_(node.input(kInputWeightsSlot).dim(2)),
-        size_(node.input(kHiddenWeightsSlot).dim(2)),
-        width_(node.input(kHiddenWeightsSlot).dim(1)),
+        features_(node.input(kInputWeights).dim(2)),
+        size_(node.input(kHiddenWeights).dim(2)),
+        width_(node.input(kHiddenWeights).dim(1)),
         joint_width_(kind_ == CellKind::kGated ? 2 * size_ : width_),
         reversed_(node.text("direction") == "reverse"),
         resets_last_(kind_ == CellKind::kGated && node.integer("linear_before_reset") != 0),
         activate_(activate_kernel(machine_.isa)) {
-    for (int64_t direction = 0; direction < node.input(kInputWeightsSlot).dim(0); ++direction) {
+    for (int64_t direction = 0; direction < node.input(kInputWeights).dim(0); ++direction) {
       directions_.push_back(pack_direction(compiler, direction));
     }
-    for (const size_t slot : {kInputWeightsSlot, kHiddenWeightsSlot, kBiasSlot}) {
+    for (const size_t slot : {kInputWeights, kHiddenWeights, kGateBias}) {
       if (node.input(slot)) {
         compiler.consume(node.input(slot));
       }
@@ -84,7 +74,7 @@ class Recurrence {
   void operator()(Binder& binder) const {
     const bool batch_first = node_.integer("layout") != 0;
     const Order time_major = batch_first ? Order{1, 0, 2} : Order{0, 1, 2};
-    const Tensor x = binder.input(node_.input(kSequenceSlot), time_major).permuted(time_major);
+    const Tensor x = binder.input(node_.input(kSequence), time_major).permuted(time_major);
     const Dims state{std::ssize(directions_), x.dims[1], size_};
     const auto start_state = [&](size_t input, size_t output) {
       const Tensor running = binder.temporary(DType::kFloat32, state);
@@ -97,7 +87,7 @@ class Recurrence {
       }
       return running.address;
     };
-    const Operand lengths = node_.input(kLengthsSlot);
+    const Operand lengths = node_.input(kLengths);
     const Sequences sequences{
         .steps = x.dims[0],
         .batch = x.dims[1],
@@ -105,9 +95,8 @@ class Recurrence {
         .lengths = lengths ? binder.plain(lengths).address : Address(),
         .length_type = lengths ? lengths.dtype() : DType::kUndefined,
         .gates = binder.temporary(DType::kFloat32, {state[0], x.dims[0], state[1], width_}).address,
-        .hidden = start_state(kInitialHiddenSlot, 1),
-        .memory =
-            kind_ == CellKind::kLongShortTerm ? start_state(kInitialMemorySlot, 2) : Address(),
+        .hidden = start_state(kInitialHidden, 1),
+        .memory = kind_ == CellKind::kLongShortTerm ? start_state(kInitialCell, 2) : Address(),
         .recalled = binder.temporary(DType::kFloat32, state).address,
         .y = binder.output(node_.output())
                  .permuted(batch_first ? Order{1, 2, 0, 3} : plain_order(4)),
@@ -131,17 +120,17 @@ class Recurrence {
     // The input's biases are followed by the hidden state's, which join them where they can.
     float* biases = compiler.allocate(2 * width_);
     std::fill_n(biases, 2 * width_, 0.0F);
-    if (node_.input(kBiasSlot)) {
-      const OpenConstant given(node_.input(kBiasSlot));
+    if (node_.input(kGateBias)) {
+      const OpenConstant given(node_.input(kGateBias));
       std::copy_n(given.elements<float>().data() + 2 * direction * width_, 2 * width_, biases);
     }
     std::transform(biases, biases + joint_width_, biases + width_, biases, std::plus<>());
 
     const int64_t first_row = direction * width_;
-    CellWeights weights{pack_gates(compiler, kInputWeightsSlot, first_row, width_), biases,
-                        pack_gates(compiler, kHiddenWeightsSlot, first_row, joint_width_)};
+    CellWeights weights{pack_gates(compiler, kInputWeights, first_row, width_), biases,
+                        pack_gates(compiler, kHiddenWeights, first_row, joint_width_)};
     if (kind_ == CellKind::kGated) {
-      weights.candidate = pack_gates(compiler, kHiddenWeightsSlot, first_row + joint_width_, size_);
+      weights.candidate = pack_gates(compiler, kHiddenWeights, first_row + joint_width_, size_);
       weights.candidate_bias = biases + width_ + joint_width_;
     }
     return weights;
@@ -314,14 +303,14 @@ bool has_usual_activations(Node node) {
 }
 
 Refusal claim_recurrent(Node node) {
-  for (const size_t slot : {kInputWeightsSlot, kHiddenWeightsSlot, kBiasSlot}) {
+  for (const size_t slot : {kInputWeights, kHiddenWeights, kGateBias}) {
     const Operand weights = node.input(slot);
     if (weights && (!weights.is_constant() || element_count(weights.dims()) == 0)) {
       return "the weights are not constant, or are empty";
     }
   }
   const bool coupled = node.is("LSTM") && node.integer("input_forget") != 0;
-  if (node.input(kPeepholesSlot) || coupled || node.has("clip") || !has_usual_activations(node)) {
+  if (node.input(kPeepholes) || coupled || node.has("clip") || !has_usual_activations(node)) {
     return "no kernel for peepholes, coupled gates, clipping or other activations";
   }
   return claim_type(node.output(), {DType::kFloat32});
