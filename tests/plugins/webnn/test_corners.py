@@ -194,6 +194,14 @@ FORMS = [
     case("GRU", real(3, 2, 4), real(1, 15, 4), real(1, 15, 5), real(1, 30), direction="reverse"),
     case("RNN", real(3, 2, 4), real(1, 5, 4), real(1, 5, 5), activations=["Relu"]),
     case("Expand", real(1, 1), fixed([1, 1])),
+    case("Gemm", real(4, 9), fixed(real(9, 5)), alpha=np.inf),
+    graph_case(
+        "infinite-factor",
+        "p = MatMul(x, w); y = Mul(p, c)",
+        x=real(4, 9),
+        w=fixed(real(9, 2)),
+        c=fixed([2, -np.inf]),
+    ),
     graph_case(
         "divides-a-constant",
         "s = ReduceSumSquare(x, axes); r = Sqrt(s); y = Div(c, r)",

@@ -1,9 +1,13 @@
 // Small pieces of OpenVINO graphs, from which the operators are put together.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <cmath>
 #include <numeric>
 #include <openvino/op/ops.hpp>
 #include <set>
+#include <span>
 
 #include "webnn/openvino/operators.hpp"
 
@@ -61,10 +65,6 @@ inline Value select(const Value& condition, const Value& if_true, const Value& i
   return make<v1::Select>(condition, if_true, if_false);
 }
 
-inline Value times(const Value& x, double factor) {
-  return factor == 1 ? x : make<v1::Multiply>(x, like(x, factor));
-}
-
 inline bool depends_on_an_input(const Value& value) {
   std::vector<const ov::Node*> open{value.get_node()};
   std::set<const ov::Node*> seen;
@@ -106,6 +106,19 @@ inline Value is_nan(const Value& x) {
 /// `y`, but NaN where `x` is.
 inline Value keeping_nan(const Value& x, const Value& y) {
   return select(is_nan(x), x, y);
+}
+
+/// OpenVINO moves a constant factor into the weights of the product that it alone reads. There an
+/// infinite one would make the sum NaN, so x is given a second reader.
+inline Value times_constant(const Value& x, const Value& factors, std::span<const float> values) {
+  const Value y = make<v1::Multiply>(x, factors);
+  const auto is_infinite = [](float value) { return std::isinf(value); };
+  return std::any_of(values.begin(), values.end(), is_infinite) ? keeping_nan(x, y) : y;
+}
+
+inline Value times(const Value& x, double factor) {
+  return factor == 1 ? x
+                     : times_constant(x, like(x, factor), std::array{static_cast<float>(factor)});
 }
 
 }  // namespace tenon::delegate::openvino

@@ -67,6 +67,15 @@ Value identity(const Arguments& call) {
   return call[0];
 }
 
+Value multiply(const Arguments& call) {
+  for (const size_t side : {0, 1}) {
+    if (const auto* factors = ov::as_type<v0::Constant>(call[side].get_node())) {
+      return times_constant(call[1 - side], call[side], factors->cast_vector<float>());
+    }
+  }
+  return binary<v1::Multiply>(call);
+}
+
 Value reciprocal(const Arguments& call) {
   return divide(like(call[0], 1), call[0]);
 }
@@ -420,7 +429,7 @@ Operators elementwise_operators() {
       {"logicalXor", {kLogic, connective<v1::LogicalXor>}},
       {"max", {kArithmetic, extreme_of_two<v1::Maximum>}},
       {"min", {kArithmetic, extreme_of_two<v1::Minimum>}},
-      {"mul", {kArithmetic, binary<v1::Multiply>}},
+      {"mul", {kArithmetic, multiply}},
       {"neg", {kArithmetic, unary<v0::Negative>}},
       {"notEqual", {kComparison, as_bytes<binary<v1::NotEqual>>}},
       {"pow", {kArithmetic, power}},

@@ -48,7 +48,7 @@ Operands normalisation_inputs(const Site& site) {
 }
 
 void batch_norm(const Site& site, std::string_view op) {
-  require(!site.flag("training_mode") && site.node.input(0).rank() >= 2,
+  require(!site.flag("training_mode") && !site.node.output(1) && site.node.input(0).rank() >= 2,
           "WebNN's batchNormalization only applies given statistics along an axis");
   const Operands given = normalisation_inputs(site);
   site.call(op, {given[0], given[3], given[4], given[1], given[2]},

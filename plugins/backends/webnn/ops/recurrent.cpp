@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "support/recurrent_inputs.hpp"
 #include "webnn/translation.hpp"
 
 namespace tenon::delegate {
@@ -9,17 +10,6 @@ namespace {
 
 /// Compiling takes time for every step.
 constexpr int64_t kMostUnrolledSteps = 64;
-
-enum RecurrentInput : size_t {
-  kSequence,
-  kInputWeights,
-  kHiddenWeights,
-  kGateBias,
-  kLengths,
-  kInitialHidden,
-  kInitialCell,
-  kPeepholes,
-};
 
 /// The WebNN operators that a node's activations are, for each direction in turn.
 std::vector<std::string_view> activations_of(const Site& site, size_t count) {
