@@ -2,14 +2,13 @@
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
 import tenon_ctypes
+from support.paths import ROOT
 from testdir import dev_cache
 
-ROOT = Path(__file__).resolve().parent.parent
 DEVELOPER_VARIABLES = {"TENON_BUILD_DIR", "TENON_DEV_CACHE", "TENON_EMULATED_PYTHON"}
 COMMAND_TIMEOUT_S = 900
 

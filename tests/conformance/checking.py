@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 
 BACKENDS = ["reference", "cpu"]
+DECLINED = "the chosen backends decline"
 # With fresh seeds, ten Bernoulli draws now and then equal the stored ones.
 FIXED_SEED = ["--set", "runtime.seed=1"]
 

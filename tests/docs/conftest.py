@@ -8,10 +8,10 @@ import onnx
 import pytest
 from PIL import Image
 
-from docs.manual import ROOT
 from plugins.http.server import Server
 from plugins.webdnn.networks import Network, classifier
 from support.onnx_models import parse_model, write_test_dir
+from support.paths import ROOT
 from support.text_models import text_model
 from tenon_ctypes import Runtime
 

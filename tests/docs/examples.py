@@ -1,11 +1,11 @@
 """Sorts the manual's examples into those that the tests run and those that are listed instead."""
 
 import re
-import subprocess
 import tomllib
 from pathlib import Path
 
 from docs.manual import PAGES, blocks_in
+from support.programs import run_program
 
 BLOCKS = [block for page in PAGES for block in blocks_in(page)]
 UNTESTED = [
@@ -15,7 +15,6 @@ UNTESTED = [
 ]
 # Any other might install something or reach the network, so it has to be listed.
 HARMLESS_PROGRAMS = {"tenon", "build/bin/tenon", "mkdir", "cp", "export"}
-TIMEOUT_S = 300
 
 
 def pieces_of(block):
@@ -44,18 +43,7 @@ def blocks_to_run(*languages):
 
 def run(arguments, folder, environment):
     """Returns what the program printed, once it has succeeded."""
-    process = subprocess.run(
-        arguments,
-        cwd=folder,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=TIMEOUT_S,
-        check=False,
-    )
-    assert process.returncode == 0, f"{arguments}\n{process.stdout}{process.stderr}"
-    return process.stdout
+    return run_program(*arguments, cwd=folder, env=environment).stdout
 
 
 def on_loopback(text, server_url):

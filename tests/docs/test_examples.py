@@ -18,7 +18,7 @@ from docs.examples import (
     run,
     run_commands,
 )
-from docs.manual import ROOT
+from support.paths import ROOT
 
 TUTORIAL = "writing-plugins.md"  # its blocks depend on each other: see test_tutorial.py
 # `text` is what a command prints. test_native_examples.py has C and C++.

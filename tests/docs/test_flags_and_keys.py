@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from docs.manual import PAGES, ROOT, prose_in, rows_in, section
+from docs.manual import PAGES, prose_in, rows_in, section
 from support.declared import FLAG, commands, core_keys, declared_flags, plugin_defaults
+from support.paths import ROOT
 
 COMMAND_LINE = ROOT / "docs/command-line.md"
 CONFORMANCE = ROOT / "docs/conformance.md"

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from docs.manual import PAGES, ROOT, dead_links, links_in
+from docs.manual import PAGES, dead_links, links_in
+from support.paths import ROOT
 
 SOURCE_PATH = re.compile(r"(?<![\w/.-])(?:core|ops|plugins|sdk|tests|tools)/[\w/.*-]*[\w*]")
 

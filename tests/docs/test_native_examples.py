@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from docs.examples import blocks_to_run, run
-from docs.manual import ROOT
 from plugins.gpu.backends import VULKAN
+from support.paths import ROOT
 
 HERE = Path(__file__).parent
 SOURCES = {"cpp": HERE / "surroundings.cpp", "c": HERE / "surroundings.c"}

@@ -3,7 +3,8 @@
 import json
 
 from docs.examples import pieces_to_run, run, run_commands
-from docs.manual import ROOT, blocks_in
+from docs.manual import blocks_in
+from support.paths import ROOT
 
 
 def add_to_template(source, code):

@@ -1,10 +1,8 @@
 """The demo's trained classifier, run as tools/demo.sh runs it."""
 
-from pathlib import Path
-
 import pytest
 
-DEMO = Path(__file__).resolve().parents[2] / "tools" / "demo"
+from support.paths import DEMO
 
 
 @pytest.mark.parametrize("backend", ["cpu", "reference"])

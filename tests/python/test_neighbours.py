@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from support.paths import DEMO, ROOT
+
 pytestmark = pytest.mark.full
 
-ROOT = Path(__file__).resolve().parents[2]
-DEMO = ROOT / "tools/demo"
 
 TOGETHER = """
 images = torch.rand(8, 3, 48, 48)

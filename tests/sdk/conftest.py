@@ -1,21 +1,10 @@
 """An installed Tenon, moved to an awkward path, and the examples built against it."""
 
 import os
-import subprocess
 
 import pytest
 
-
-def run_program(*arguments, env=None, status=0):
-    result = subprocess.run(
-        [*map(str, arguments)],
-        env=os.environ | (env or {}),
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert result.returncode == status, result.stdout + result.stderr
-    return result
+from support.programs import run_program
 
 
 class Installed:
@@ -29,9 +18,9 @@ class Installed:
 
     def build(self, source, build, *options):
         flags = "-Wall -Wextra -Wpedantic -Werror -Wno-missing-field-initializers"
-        environment = {"CFLAGS": flags, "CXXFLAGS": flags, "CMAKE_GENERATOR": "Ninja"}
+        variables = os.environ | {"CFLAGS": flags, "CXXFLAGS": flags, "CMAKE_GENERATOR": "Ninja"}
         prefix = f"-DCMAKE_PREFIX_PATH={self.prefix}"
-        run_program("cmake", "-S", source, "-B", build, prefix, *options, env=environment)
+        run_program("cmake", "-S", source, "-B", build, prefix, *options, env=variables)
         run_program("cmake", "--build", build)
         return build
 

@@ -3,7 +3,6 @@
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -11,10 +10,10 @@ import pytest
 
 from plugins.gpu.backends import VULKAN
 from support.onnx_models import make_model, onnxruntime_outputs, parse_model, tensor, write_test_dir
+from support.paths import ROOT
 from tenon_ctypes import Model, Runtime, Session
 from testdir import dev_cache
 
-ROOT = Path(__file__).resolve().parents[2]
 DEMO = ROOT / "tools/demo/shapes.onnx"
 RANDOM = np.random.default_rng(1)
 

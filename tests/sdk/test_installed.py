@@ -1,6 +1,7 @@
 """A stranger's way from an installed tree to a plugin in use."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -10,8 +11,8 @@ import onnx
 import pytest
 
 from support.onnx_models import parse_model, write_test_dir
+from support.paths import ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 X = np.linspace(-1, 1, 8, dtype=np.float32).reshape(2, 4)
 
 
@@ -79,9 +80,9 @@ def test_pkg_config_builds_an_application(installed, tmp_path):
     source = installed.prefix / "share/tenon/examples/app_c/main.c"
     program = tmp_path / "app"
     script = f'eval "cc -std=c99 \\"\\$0\\" -o {program} $(pkg-config --cflags --libs tenon)"'
-    installed.run("sh", "-c", script, source, env=search)
+    installed.run("sh", "-c", script, source, env=os.environ | search)
     libraries = {"LD_LIBRARY_PATH": str(installed.prefix / "lib")}
-    assert "usage" in installed.run(program, env=libraries, status=2).stderr
+    assert "usage" in installed.run(program, env=os.environ | libraries, status=2).stderr
 
 
 def test_a_new_backend_is_selected_by_one_line(installed, new_plugin, tmp_path):

@@ -1,19 +1,17 @@
 """The .deb and the tarball that CPack makes, unpacked far from the checkout."""
 
 import json
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from docs.manual import dead_links
 from support.notices import check_notices
+from support.programs import run_program
 
 
 def output_of(*arguments, cwd=None):
-    result = subprocess.run(arguments, cwd=cwd, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
+    return run_program(*arguments, cwd=cwd).stdout
 
 
 @pytest.fixture(scope="module")

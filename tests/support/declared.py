@@ -2,11 +2,12 @@
 
 import json
 import re
-from pathlib import Path
+
+from support.paths import ROOT
 
 FLAG = re.compile(r"(?<![\w-])--?[a-z][\w-]*")
 
-_CORE_SOURCE = Path(__file__).resolve().parents[2] / "core/runtime/config.cpp"
+_CORE_SOURCE = ROOT / "core/runtime/config.cpp"
 _CORE_KEY = re.compile(r'\{"(\w+)", "(\w+)", KeyScope::(\w+), KeyType::\w+,\s*"([^"]*)"')
 _KEYS_OF_EVERY_BACKEND = {"disabled", "init_timeout_ms"}
 

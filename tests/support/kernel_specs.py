@@ -1,13 +1,13 @@
 """Writes kernel specs into a plugin folder, and models that use them."""
 
 import json
-from pathlib import Path
 
 import onnx
 
 from support.onnx_models import make_model, tensor
+from support.paths import ROOT
 
-EXAMPLES = Path(__file__).resolve().parents[2] / "sdk/examples/kernels"
+EXAMPLES = ROOT / "sdk/examples/kernels"
 DOMAIN = "com.example"
 COPY = "void compute(uint index) { y_set(index, x_at(index)); }"
 

@@ -4,13 +4,13 @@ import json
 import re
 import subprocess
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 
+from support.paths import ROOT
 from tenon_ctypes import build_dir
 
-HEADERS = Path(__file__).resolve().parents[2] / "sdk/webnn/include/tenon/webnn"
+HEADERS = ROOT / "sdk/webnn/include/tenon/webnn"
 
 
 @dataclass(frozen=True)

@@ -7,23 +7,10 @@ from pathlib import Path
 
 import pytest
 
-TOOLCHAIN = Path(__file__).resolve().parents[2] / "tools/toolchains/mingw-w64.cmake"
-TIMEOUT_S = 300  # a program that hangs at its exit fails by this
+from support.paths import ROOT
+from support.programs import TIMEOUT_S, run_program
 
-
-def run_program(*arguments, status=0, **options):
-    result = subprocess.run(
-        [*map(str, arguments)],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        timeout=TIMEOUT_S,
-        check=False,
-        **options,
-    )
-    assert result.returncode == status, result.stdout + result.stderr
-    return result
+TOOLCHAIN = ROOT / "tools/toolchains/mingw-w64.cmake"
 
 
 class Windows:

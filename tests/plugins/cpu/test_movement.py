@@ -17,9 +17,9 @@ from plugins.cpu.operator_cases import (
     run,
     whole,
 )
+from support.error_codes import INVALID_ARGUMENT
 from tenon_ctypes import TenonError
 
-INVALID_ARGUMENT = 1
 END = np.iinfo(np.int64).max
 START = np.iinfo(np.int64).min
 ELEMENT_SIZES = [np.int8, np.float16, np.int32, np.int64]

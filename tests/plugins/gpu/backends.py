@@ -3,16 +3,15 @@
 import functools
 import hashlib
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from plugins.cpu.operator_cases import one_node, run
+from support.error_codes import UNAVAILABLE
+from support.paths import ROOT
 from tenon_ctypes import Model, Runtime, Session, TenonError, build_dir
 from testdir import dev_cache
-
-UNAVAILABLE = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,13 +93,12 @@ class GpuBackend:
 
 def _lasting_msl_cache():
     """Optimising SPIR-V takes most of the time, so it is redone only if the translator changes."""
-    root = Path(__file__).resolve().parents[3]
     files = [
         "plugins/backends/metal/msl.cpp",
         "plugins/backends/metal/msl.hpp",
         "sdk/gpu/spirv.cpp",
     ]
-    digest = hashlib.sha256(b"".join((root / file).read_bytes() for file in files))
+    digest = hashlib.sha256(b"".join((ROOT / file).read_bytes() for file in files))
     return str(dev_cache() / "msl" / digest.hexdigest()[:16])
 
 

@@ -7,14 +7,13 @@ from string import ascii_lowercase
 
 import pytest
 
-from conformance.checking import check_all, kit_filters
+from conformance.checking import DECLINED, check_all, kit_filters
 from conformance.test_edge_cases import edge_case_tolerances
 from conformance.test_onnx_backend_tests import DATA, EXPECTED_FAILURES, surprise, tolerance_of
 from docs.operator_table import assert_table_agrees_with_kit
 from plugins.gpu.backends import MSL_CPU
 
 LEAST_STRICT_SHARE = 0.75
-DECLINED = "the chosen backends decline"
 # A software driver spends its time compiling kernels, and does that on one core.
 PROCESSES = min(os.cpu_count(), 2)
 

@@ -8,10 +8,10 @@ import subprocess
 import numpy as np
 import pytest
 
+from support.error_codes import INVALID_ARGUMENT
 from support.kernel_specs import COPY, DOMAIN, EXAMPLES, model_of, node, port, spec_of
 from tenon_ctypes import BackendValue, Handle, Model, Session, TenonError, _call, _Owned, _value
 
-INVALID_ARGUMENT = 1
 RAMP = np.arange(6, dtype=np.float32)
 
 

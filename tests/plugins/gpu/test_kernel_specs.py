@@ -7,10 +7,10 @@ import numpy as np
 import onnx
 import pytest
 
+from support.error_codes import INVALID_MODEL
 from support.kernel_specs import EXAMPLES, model_of, node, port, write_kernel
 from tenon_ctypes import Model, Session, TenonError
 
-INVALID_MODEL = 2
 standard = onnx.helper.make_node
 
 

@@ -11,10 +11,10 @@ import pytest
 
 from plugins.http.loader import WEIGHT_BYTES
 from plugins.http.server import Fault
+from support.error_codes import CANCELLED
 from tenon_ctypes import Model, Runtime, Session, TenonError, _call, _options, _Owned
 from testdir import MODEL_FILE
 
-CANCELLED = 7
 WEIGHTS = "/net/weights.bin"
 ProgressFunction = c.CFUNCTYPE(c.c_int32, c.c_void_p, c.c_char_p, c.c_uint64, c.c_uint64)
 

@@ -10,12 +10,11 @@ import pytest
 
 from plugins.cpu.operator_cases import fixed, one_node, real, whole
 from plugins.gpu.backends import MSL_CPU
+from support.error_codes import DEVICE, OUT_OF_MEMORY
+from support.paths import ROOT
 from tenon_ctypes import Model, Session, TenonError
 
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[2]
-OUT_OF_MEMORY = 5
-DEVICE = 6
 NEGATION = one_node("Neg", real(300))
 
 

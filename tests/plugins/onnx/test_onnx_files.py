@@ -8,12 +8,11 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+from support.error_codes import INVALID_MODEL, UNSUPPORTED
 from support.onnx_models import make_model, parse_model, tensor
 from support.text_models import text_model
 from tenon_ctypes import TenonError
 
-INVALID_MODEL = 2
-UNSUPPORTED = 3
 X = np.array([1, -2, 3], np.float32)
 REFUSED_TYPES = [TensorProto.STRING, TensorProto.COMPLEX64, TensorProto.COMPLEX128]
 NUMERIC_TYPES = [number for number in range(1, TensorProto.INT2 + 1) if number not in REFUSED_TYPES]

@@ -8,9 +8,9 @@ import pytest
 from plugins.cpu.operator_cases import fixed, graph_case, one_node, real, whole
 from plugins.gpu.backends import OPENGL, OPENGL_ES
 from plugins.opengl.egl_trace import take_calls, take_trace
+from support.error_codes import DEVICE, OUT_OF_MEMORY
 from tenon_ctypes import Model, Session, TenonError
 
-DEVICE_ERROR, OUT_OF_MEMORY = 6, 5
 SIDE = 96
 CHAIN = graph_case("chain", "a = Softmax(x); b = Softmax(a); y = Softmax(b)", x=real(SIDE, SIDE))
 FORK = graph_case("fork", "a = Softmax(x); b = LogSoftmax(x); y = Add(a, b)", x=real(4, 8))
@@ -106,7 +106,7 @@ def lose_the_context():
 
 
 def test_a_lost_context_stays_lost_and_a_new_runtime_works(in_new_process):
-    assert in_new_process(lose_the_context) == ([DEVICE_ERROR] * 2, [-1])
+    assert in_new_process(lose_the_context) == ([DEVICE] * 2, [-1])
 
 
 @pytest.mark.parametrize("backend", [OPENGL, OPENGL_ES], ids=lambda backend: backend.label)

@@ -5,7 +5,6 @@ import datetime
 import functools
 import json
 import operator
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -23,7 +22,9 @@ from plugins.package.packages import (
     with_weights,
     write_graph,
 )
+from support.error_codes import INTERNAL
 from support.onnx_models import make_model, parse_model, tensor
+from support.paths import ROOT
 from tenon_ctypes import Model, Session, TenonError
 
 NESTED = """g (float[n, 40] x, bool flag, int64 times) => (float[] y, float[] x, float[] w) {
@@ -280,7 +281,6 @@ def test_a_reader_skips_what_later_writers_may_add(convert, run):
 def test_any_part_may_be_nonsense(convert, runtime):
     package = convert(with_weights(NESTED, w=normal(40, 40)), "q4")
     graph = read_graph(package)
-    internal_error = 8
     for *path, last in places(graph):
         for nonsense in (None, -1, 1, 5, 2**62, 0.5, "", "int4", [], [[]], {}):
             parent = edited = copy.deepcopy(graph)
@@ -291,12 +291,12 @@ def test_any_part_may_be_nonsense(convert, runtime):
             try:
                 Model(package, runtime=runtime)
             except TenonError as error:
-                if error.code == internal_error:
+                if error.code == INTERNAL:
                     pytest.fail(f"{path}, {last} = {nonsense}: {error}")
 
 
 def test_the_manuals_example_is_what_convert_writes(convert):
-    manual = (Path(__file__).parents[3] / "docs" / "packages.md").read_text()
+    manual = (ROOT / "docs/packages.md").read_text()
     text = """g (float[batch, 64] x) => (float[] y) { h = MatMul(x, w)
                                                       y = LeakyRelu<alpha = 0.1>(h) }"""
     package = convert(with_weights(text, w=np.ones((64, 32), np.float32)), "q8")

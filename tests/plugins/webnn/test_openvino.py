@@ -11,12 +11,13 @@ from string import ascii_lowercase, ascii_uppercase
 import numpy as np
 import pytest
 
-from conformance.checking import check_all, kit_filters
+from conformance.checking import DECLINED, check_all, kit_filters
 from conformance.test_edge_cases import edge_case_tolerances
 from conformance.test_onnx_backend_tests import DATA, EXPECTED_FAILURES, tolerance_of
 from docs.operator_table import assert_table_agrees_with_kit
 from models.test_full import model_folder
 from plugins.webnn.delegate import STRICT, assert_close, needs_openvino, strict_runtime
+from support.error_codes import UNAVAILABLE
 from support.hostile_names import NAMES, named_model, serialised
 from support.onnx_models import write_test_dir
 from support.text_models import random_inputs, text_model
@@ -26,8 +27,6 @@ from workload import Workload
 
 pytestmark = needs_openvino
 
-UNAVAILABLE = 4
-DECLINED = "the chosen backends decline"
 HALVES_OF_THE_KIT = [
     kit_filters("webnn/operators/", ascii_uppercase[:18]),
     kit_filters("webnn/operators/", ascii_uppercase[18:] + ascii_lowercase)

@@ -1,11 +1,10 @@
 """Tenon::image, from an application that is built against the installed tree."""
 
 import json
-from pathlib import Path
 
 import pytest
 
-DEMO = Path(__file__).resolve().parents[3] / "tools/demo"
+from support.paths import DEMO
 
 
 @pytest.mark.parametrize("preset", [[], ["imagenet"]])

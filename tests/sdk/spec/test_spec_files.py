@@ -9,6 +9,7 @@ import pytest
 
 from plugins.gpu.backends import VULKAN
 from support.kernel_specs import COPY, EXAMPLES, model_of, node, port, spec_of, write_kernel
+from support.paths import ROOT
 from tenon_ctypes import Model, Runtime, Session, TenonError, _call
 
 X = {"x": np.array([[3, 4]], np.float32)}
@@ -165,7 +166,7 @@ def test_host_backends_say_what_the_node_needs(fallback):
 
 
 def test_the_manuals_examples_are_the_tested_ones_and_its_model_runs():
-    manual = (EXAMPLES.parents[2] / "docs/kernel-specs.md").read_text()
+    manual = (ROOT / "docs/kernel-specs.md").read_text()
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", manual, re.DOTALL | re.MULTILINE)
     sources = "".join(path.read_text() for path in EXAMPLES.iterdir())
     assert [text for language, text in blocks if language != "onnx" and text not in sources] == []

@@ -1,0 +1,10 @@
+"""The values of TenonError.code, from tenon/types.h."""
+
+INVALID_ARGUMENT = 1
+INVALID_MODEL = 2
+UNSUPPORTED = 3
+UNAVAILABLE = 4
+OUT_OF_MEMORY = 5
+DEVICE = 6
+CANCELLED = 7
+INTERNAL = 8
