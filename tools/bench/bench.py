@@ -6,6 +6,7 @@
   shapes     the time and memory that changing input shapes costs
   footprint  start-up, peak memory, idle threads and size on disk, against ONNX Runtime
   python     the cost of a call from Python, and 8 callers of one session, likewise
+  scaling    loading graphs of 10,000 and 100,000 nodes, and 2.5 GiB of weights
 
 Exits with status 1 if Tenon fails or gives a wrong answer.
 """
@@ -18,13 +19,16 @@ import statistics
 import sys
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import astuple
 from pathlib import Path
 
 import footprint
 import python_calls
+import scaling
 import shapes
 from catalog import COLLECTIONS
 from engines import BF16_ENGINES, ENGINES, tenon_session
+from large_graphs import GRAPHS
 from make_models import make
 from race import Conditions, Result, race, worker_process
 from testdir import MODEL_FILE, Tensors
@@ -38,6 +42,7 @@ DEFAULT_ENGINES = {
     "shapes": ["tenon"],
     "footprint": ["tenon", "onnxruntime"],
     "python": list(python_calls.ENGINES),
+    "scaling": ["tenon"],
 }
 
 
@@ -223,6 +228,22 @@ def measure_python(thread_counts: list[int], seconds: float) -> None:
             print_row([engine, threads, *(f"{figure:.0f}" for figure in figures)])
 
 
+def measure_scaling(threads: int) -> None:
+    settings = {"runtime.backends": "cpu", "cpu.threads": threads}
+    titles = ["load, ms", "first run, ms", "describe, ms", "peak, MB"]
+    print_header(["{:,} / {:,} nodes".format(*scaling.NODE_COUNTS), *titles])
+    for name in GRAPHS:
+        costs = [scaling.graph_cost(name, nodes, settings) for nodes in scaling.NODE_COUNTS]
+        pairs = zip(*map(astuple, costs), strict=True)
+        print_row([name, *(f"{few:.0f} / {many:.0f} ({many / few:.1f}x)" for few, many in pairs)])
+
+    print_header(["Form", "weights, MB", "load, ms", "first run, ms", "peak, MB"])
+    for layers in scaling.LAYER_COUNTS:
+        for form, weights_mb, cost in scaling.weight_costs(layers, settings):
+            figures = [weights_mb, cost.load_ms, cost.first_run_ms, cost.peak_mb]
+            print_row([form, *(f"{figure:.0f}" for figure in figures)])
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "tools/bench.sh", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -244,7 +265,7 @@ def parse_arguments() -> argparse.Namespace:
         arguments.engines = arguments.engines or list(BF16_ENGINES)
         if not set(arguments.engines) <= BF16_ENGINES.keys():
             parser.error(f"only {' and '.join(BF16_ENGINES)} compute in bf16")
-    if arguments.mode in ("shapes", "python") and (arguments.models or arguments.engines):
+    if arguments.mode in ("shapes", "python", "scaling") and (arguments.models or arguments.engines):
         parser.error(f"{arguments.mode} takes neither --models nor --engines")
     if arguments.mode == "footprint" and arguments.engines:
         parser.error("footprint does not take --engines")
@@ -266,6 +287,9 @@ def main() -> int:
         return 0
     if arguments.mode == "python":
         measure_python(arguments.threads, arguments.seconds)
+        return 0
+    if arguments.mode == "scaling":
+        measure_scaling(max(arguments.threads))
         return 0
     return 0 if race_models(arguments) else 1
 

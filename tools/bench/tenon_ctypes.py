@@ -200,9 +200,12 @@ class Model(_Owned):
         return [Placement(*_fields(node)) for node in nodes]
 
     def describe(self) -> Any:
+        return json.loads(self.describe_as_text())
+
+    def describe_as_text(self) -> bytes:
         text = c.c_char_p()
         _call("model_describe", self.handle, c.byref(text))
-        return json.loads(text.value or b"null")
+        return text.value or b"null"
 
     def _port_names(self, getter: str) -> list[str]:
         return [port.name.decode() for port in _items(self.handle, getter, _Port)]
