@@ -1,5 +1,3 @@
-#include <cstring>
-
 #include "core/api/model_handles.hpp"
 
 namespace tenon {
@@ -10,20 +8,6 @@ tenon_model* load_model(tenon_runtime* runtime, const ImportRequest& request,
   const std::shared_ptr<Runtime>& owner = not_null(runtime, "runtime")->runtime;
   const Config config = owner->model_config(options != nullptr ? &options->options : nullptr);
   return new tenon_model{std::make_shared<const Model>(owner, request, config)};
-}
-
-size_t find_port(const std::vector<tenon_port>& ports, const char* name, const char* what) {
-  not_null(name, "name");
-  for (size_t index = 0; index < ports.size(); ++index) {
-    if (std::strcmp(ports[index].name, name) == 0) {
-      return index;
-    }
-  }
-  Strings names;
-  for (const tenon_port& port : ports) {
-    names.emplace_back(port.name);
-  }
-  reject_name(names, name, what);
 }
 
 }  // namespace
@@ -75,15 +59,15 @@ const tenon_port* tenon_model_output(const tenon_model* model, size_t index) {
 
 tenon_error* tenon_model_find_input(const tenon_model* model, const char* name, size_t* index) {
   return guarded([&] {
-    const std::vector<tenon_port>& ports = not_null(model, "model")->model->inputs();
-    *not_null(index, "index") = tenon::find_port(ports, name, "input");
+    const tenon::Model& loaded = *not_null(model, "model")->model;
+    *not_null(index, "index") = loaded.find_input(not_null(name, "name"));
   });
 }
 
 tenon_error* tenon_model_find_output(const tenon_model* model, const char* name, size_t* index) {
   return guarded([&] {
-    const std::vector<tenon_port>& ports = not_null(model, "model")->model->outputs();
-    *not_null(index, "index") = tenon::find_port(ports, name, "output");
+    const tenon::Model& loaded = *not_null(model, "model")->model;
+    *not_null(index, "index") = loaded.find_output(not_null(name, "name"));
   });
 }
 

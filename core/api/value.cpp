@@ -1,5 +1,6 @@
 #include "core/api/model_handles.hpp"
 #include "core/model/session.hpp"
+#include "core/runtime/configured_limits.hpp"
 
 namespace tenon {
 namespace {
@@ -94,6 +95,11 @@ tenon_error* tenon_value_allocate_on(tenon_runtime* runtime, const char* backend
     const auto type = static_cast<tenon::DType>(dtype);
     const tenon::Ints sizes = tenon::checked_dims(dtype, rank, dims);
     const auto owner = tenon::backend_of(runtime, backend);
+    const tenon::Limits limits =
+        tenon::configured_limits(*runtime->runtime, runtime->runtime->config());
+    const tenon::LimitScope scope(limits);
+    tenon::check_rank(sizes.size(), "the value");
+    tenon::check_tensor_bytes(type, sizes);
     const size_t bytes = tenon::byte_count(type, tenon::element_count(sizes));
     return tenon::Tensor(type, sizes, tenon::allocate_in(owner ? owner->memory() : nullptr, bytes));
   });

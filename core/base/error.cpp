@@ -3,6 +3,7 @@
 #include <memory>
 #include <new>
 
+#include "core/base/limits.hpp"
 #include "sdk/support/unicode.hpp"
 
 namespace tenon {
@@ -53,6 +54,9 @@ tenon_error* current_error() noexcept {
 void check(tenon_error* error) {
   if (error != nullptr) {
     const std::unique_ptr<tenon_error, void (*)(tenon_error*)> owner(error, destroy_error);
+    if (error->code == TENON_ERROR_OUT_OF_MEMORY) {
+      LimitScope::throw_if_allocation_was_refused();
+    }
     throw Error(error->code, error->message);
   }
 }

@@ -3,21 +3,25 @@
 #include <algorithm>
 #include <new>
 
+#include "sdk/support/bounds.hpp"
+
 namespace tenon {
 namespace {
 
 constexpr std::align_val_t kHostAlignment{64};
-/// Leaves room to count bits in 64-bit arithmetic.
-constexpr int64_t kMaxElements = int64_t{1} << 48;
+/// The record of a buffer, and what its alignment wastes.
+constexpr size_t kBufferOverheadBytes = 256;
 
 struct OwnedBuffer : Buffer {
-  explicit OwnedBuffer(size_t bytes) {
+  explicit OwnedBuffer(size_t bytes) : charge(bytes + kBufferOverheadBytes) {
     data = static_cast<std::byte*>(::operator new(std::max<size_t>(bytes, 1), kHostAlignment));
     capacity = bytes;
   }
   OwnedBuffer(const OwnedBuffer&) = delete;
   OwnedBuffer& operator=(const OwnedBuffer&) = delete;
   ~OwnedBuffer() { ::operator delete(data, kHostAlignment); }
+
+  MemoryCharge charge;
 };
 
 struct BorrowedBuffer : Buffer {
@@ -26,6 +30,7 @@ struct BorrowedBuffer : Buffer {
 
 template <class T>
 Ints widen_integers(const Tensor& tensor) {
+  check_room_for(tensor.size() * sizeof(int64_t));
   const auto* first = reinterpret_cast<const T*>(tensor.data());
   return Ints(first, first + tensor.size());
 }
@@ -67,10 +72,11 @@ std::shared_ptr<Buffer> borrow_host(const void* data, size_t bytes,
   return buffer;
 }
 
-Tensor::Tensor(DType dtype, Ints dims)
-    : dtype_(dtype),
-      dims_(std::move(dims)),
-      buffer_(allocate_host(byte_count(dtype, checked_element_count(dims_)))) {}
+Tensor::Tensor(DType dtype, Ints dims) : dtype_(dtype), dims_(std::move(dims)) {
+  const int64_t count = checked_element_count(dims_);
+  check_tensor_bytes(dtype, dims_);
+  buffer_ = allocate_host(byte_count(dtype, count));
+}
 
 Tensor::Tensor(DType dtype, Ints dims, std::shared_ptr<Buffer> buffer)
     : dtype_(dtype), dims_(std::move(dims)), buffer_(std::move(buffer)) {}

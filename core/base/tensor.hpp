@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/base/error.hpp"
+#include "core/base/limits.hpp"
 
 namespace tenon {
 
@@ -31,7 +32,7 @@ struct Buffer {
   size_t capacity = 0;
 };
 
-/// 64-byte aligned, with undefined contents.
+/// 64-byte aligned, with undefined contents. It counts against the memory budget in force.
 std::shared_ptr<Buffer> allocate_host(size_t bytes);
 /// Wraps host memory, and keeps `owner` (if any) alive with it.
 std::shared_ptr<Buffer> borrow_host(const void* data, size_t bytes,
@@ -104,19 +105,25 @@ enum class Kind : tenon_kind {
 
 /// What a graph's value holds during a run. An optional is either its content or kNone.
 struct Datum {
+  /// What an item of a sequence costs beside its elements, which it may share with others.
+  static constexpr size_t kItemBytes = 512;
+
   Datum() = default;
   Datum(Tensor held) : kind(Kind::kTensor), tensor(std::move(held)) {}
-  Datum(std::vector<Tensor> held) : kind(Kind::kSequence), items(std::move(held)) {}
+  Datum(std::vector<Tensor> held)
+      : kind(Kind::kSequence), items(std::move(held)), items_charge(items.size() * kItemBytes) {}
 
   void release() {
     kind = Kind::kNone;
     tensor.release();
-    items.clear();
+    items = std::vector<Tensor>();
+    items_charge = {};
   }
 
   Kind kind = Kind::kNone;
   Tensor tensor;
   std::vector<Tensor> items;
+  MemoryCharge items_charge;
 };
 
 }  // namespace tenon

@@ -27,6 +27,7 @@ Value* Builder::add(std::string_view op, std::vector<Value*> inputs, Attributes 
 
 std::vector<Value*> Builder::add_many(size_t output_count, std::string_view op,
                                       std::vector<Value*> inputs, Attributes attributes) {
+  check_node_count(added_.size() + 1, "the decomposition of a node");
   Node& node = graph_.insert(&anchor_, operators_.at(op), anchor_.name, std::move(inputs),
                              output_count, std::move(attributes));
   added_.push_back(&node);
@@ -83,13 +84,14 @@ void Builder::commit(const std::vector<Value*>& replacements) {
   for (const Node* node : added_) {
     may_be_dead.push_back(node->output());
   }
+  std::sort(added_.begin(), added_.end(), std::less<>());
   for (size_t index = 0; index < std::min(replacements.size(), anchor_.outputs.size()); ++index) {
     Value* old_value = anchor_.outputs[index];
     Value* new_value = replacements[index];
     if (new_value == nullptr) {
       continue;
     }
-    if (std::find(added_.begin(), added_.end(), new_value->producer) != added_.end()) {
+    if (std::binary_search(added_.begin(), added_.end(), new_value->producer, std::less<>())) {
       // Its readers were inferred from the old shape, which is as true as the new one.
       new_value->name = old_value->name;
       if (old_value->type.shape) {

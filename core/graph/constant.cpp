@@ -6,7 +6,7 @@ Constant::Constant(Tensor elements)
     : dtype_(elements.dtype()), dims_(elements.dims()), elements_(std::move(elements)) {}
 
 Constant::Constant(DType dtype, Ints dims, std::function<Tensor()> fetch,
-                   std::optional<StoredBytes> stored, int depth)
+                   std::optional<StoredBytes> stored, int depth, double work)
     : dtype_(dtype), dims_(std::move(dims)) {
   checked_element_count(dims_);
   if (is_small()) {
@@ -15,6 +15,7 @@ Constant::Constant(DType dtype, Ints dims, std::function<Tensor()> fetch,
     fetch_ = std::move(fetch);
     stored_ = std::move(stored);
     depth_ = depth;
+    work_ = work;
   }
 }
 

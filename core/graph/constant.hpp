@@ -28,9 +28,9 @@ class Constant {
  public:
   explicit Constant(Tensor elements);
   /// `fetch` decodes or computes the elements into a tensor that refers to no file. `depth` counts
-  /// the deferred constants that it goes through.
+  /// the deferred constants that it goes through, and `work` is what folding them all takes.
   Constant(DType dtype, Ints dims, std::function<Tensor()> fetch,
-           std::optional<StoredBytes> stored = std::nullopt, int depth = 0);
+           std::optional<StoredBytes> stored = std::nullopt, int depth = 0, double work = 0);
 
   DType dtype() const { return dtype_; }
   const Ints& dims() const { return dims_; }
@@ -39,6 +39,7 @@ class Constant {
   bool is_small() const { return bytes() <= kSmallConstantBytes; }
   const std::optional<StoredBytes>& stored() const { return stored_; }
   int depth() const { return depth_; }
+  double work() const { return work_; }
 
   /// The elements, on the host and not to be written. A large constant is fetched anew each time.
   Tensor load() const;
@@ -50,6 +51,7 @@ class Constant {
   std::function<Tensor()> fetch_;
   std::optional<StoredBytes> stored_;
   int depth_ = 0;
+  double work_ = 0;
 };
 
 using ConstantPtr = std::shared_ptr<const Constant>;

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/graph/polynomial.hpp"
+#include "sdk/support/bounds.hpp"
 
 namespace tenon {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 using Function = Atom::Function;
 
 /// No tensor is longer, and knowing so settles the huge bounds that exporters give to Slice.
-constexpr Dim::Range kSizeRange{0, int64_t{1} << 48};
+constexpr Dim::Range kSizeRange{0, kMaxElements};
 constexpr Dim::Range kAnyValue{INT64_MIN, INT64_MAX};
 
 int64_t floor_of_quotient(int64_t dividend, int64_t divisor) {

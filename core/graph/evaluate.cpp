@@ -1,6 +1,7 @@
 #include "core/graph/evaluate.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/graph/builder.hpp"
 #include "core/graph/inference.hpp"
@@ -13,6 +14,8 @@ constexpr size_t kMaxFoldedGrowthBytes = size_t{4} << 20;
 /// Reading a deferred constant repeats the work of all those behind it, once for each path that
 /// leads to them, so there are never many.
 constexpr int kMaxDeferredDepth = 8;
+/// A node that takes no more work than this to fold costs about as much to keep.
+constexpr double kTrivialFoldingWork = 4 * kSmallConstantBytes;
 /// The newest constant is kept whatever its size.
 constexpr size_t kMaxRecentBytes = size_t{64} << 20;
 
@@ -92,13 +95,32 @@ void evaluate_decomposition(const Node& node, const OperatorSet& operators,
 }
 
 bool is_foldable(const Node& node, std::span<const Fact* const> inputs) {
-  if (node.op->control || node.op->has(kRandom) || node.op->has(kNeverFolded)) {
+  if (node.op->control || node.op->has(kRandom) || node.op->has(kNeverFolded) ||
+      node.op->has(kSuperlinear)) {
     return false;
   }
   return std::all_of(inputs.begin(), inputs.end(), [&node](const Fact* input) {
     return input == nullptr || input->constant ||
            (node.op->has(kReadsOnlyShapes) && input->type.static_dims());
   });
+}
+
+/// An estimate, in bytes computed, of what it takes to fold a node with its inputs at hand.
+double folding_work(const Node& node, double input_bytes, double output_bytes) {
+  // An input may only be sampled, but each of many may be broadcast to the whole output.
+  double work = input_bytes / 4 + output_bytes * static_cast<double>(1 + node.inputs.size() / 8);
+  if (node.op->has(kComputeBound)) {
+    // The multiply-adds of a product are the root of the sizes of its three matrices, multiplied.
+    double largest = 0;
+    double second = 0;
+    for (const Value* input : node.inputs) {
+      const double size = input != nullptr ? static_cast<double>(input->constant->size()) : 0;
+      second = std::max(second, std::min(size, largest));
+      largest = std::max(largest, size);
+    }
+    work += std::sqrt(largest * second * output_bytes) / 4;
+  }
+  return work;
 }
 
 void fold_now(const Node& node, const OperatorSet& operators, std::span<const Fact* const> inputs,
@@ -157,6 +179,10 @@ void evaluate(const Node& node, const OperatorSet& operators, std::span<const Te
     return;
   }
   if (node.op->kernel) {
+    // Kernels compute in 64 bits, in memory of their own.
+    for (const Tensor* output : outputs) {
+      check_room_for(output->size() * sizeof(double));
+    }
     node.op->kernel(Call(node, inputs, outputs, seed));
   } else {
     evaluate_decomposition(node, operators, inputs, outputs, seed);
@@ -196,10 +222,14 @@ void fold(const Node& node, const OperatorSet& operators, std::span<const Fact* 
   }
   size_t input_bytes = 0;
   int depth = 1;
-  for (const Fact* input : inputs) {
+  double work_behind = 0;
+  double repeated_work = 0;
+  for (const Value* input : node.inputs) {
     if (input != nullptr && input->constant) {
       input_bytes += input->constant->bytes();
       depth += input->constant->depth();
+      work_behind += input->constant->work();
+      repeated_work += input->uses.size() > 1 ? input->constant->work() : 0;
     }
   }
   const bool data_dependent = node.op->has(kDataDependent);
@@ -213,6 +243,11 @@ void fold(const Node& node, const OperatorSet& operators, std::span<const Fact* 
   }
   // Twice the inputs, so that float16 weights can be widened.
   if (output_bytes > std::max(2 * input_bytes, kMaxFoldedGrowthBytes)) {
+    return;
+  }
+  const double work = folding_work(node, input_bytes, output_bytes);
+  if (work + repeated_work > kTrivialFoldingWork &&
+      !LimitScope::take_folding_work(work + repeated_work)) {
     return;
   }
 
@@ -229,8 +264,9 @@ void fold(const Node& node, const OperatorSet& operators, std::span<const Fact* 
     }
   };
   const Type& type = outputs.front()->type;
-  outputs.front()->constant = std::make_shared<Constant>(type.dtype, *type.static_dims(), fetch,
-                                                         stored_result(node, inputs), depth);
+  outputs.front()->constant =
+      std::make_shared<Constant>(type.dtype, *type.static_dims(), fetch,
+                                 stored_result(node, inputs), depth, work + work_behind);
 }
 
 uint64_t mix_seed(uint64_t seed, uint64_t salt) {

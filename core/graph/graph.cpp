@@ -8,16 +8,46 @@
 namespace tenon {
 namespace {
 
-void drop_use(Value* value, const Node& node, size_t input) {
-  if (value == nullptr) {
-    return;
+// Measured on the cpu backend, and rounded up.
+constexpr size_t kGraphBytes = 4096;
+constexpr size_t kNodeBytes = 2560;
+constexpr size_t kValueBytes = 512;
+constexpr size_t kUseBytes = 64;
+
+size_t attribute_bytes(const Attributes& attributes) {
+  size_t bytes = 0;
+  for (const auto& [name, value] : attributes) {
+    if (const auto* text = std::get_if<std::string>(&value)) {
+      bytes += text->size();
+    } else if (const auto* integers = std::get_if<Ints>(&value)) {
+      bytes += integers->size() * sizeof(int64_t);
+    } else if (const auto* reals = std::get_if<Floats>(&value)) {
+      bytes += reals->size() * sizeof(float);
+    } else if (const auto* texts = std::get_if<Strings>(&value)) {
+      for (const std::string& each : *texts) {
+        bytes += sizeof(std::string) + each.size();
+      }
+    }
   }
-  // From the back, since the newest readers are the likeliest to go.
-  std::vector<Use>& uses = value->uses;
-  const auto found = std::find_if(uses.rbegin(), uses.rend(), [&](const Use& use) {
-    return use.node == &node && use.input == input;
-  });
-  uses.erase(std::next(found).base());
+  return bytes;
+}
+
+void add_use(Node& node, size_t input) {
+  if (Value* value = node.inputs[input]) {
+    node.use_places[input] = value->uses.size();
+    value->uses.push_back({&node, input});
+  }
+}
+
+/// The value's last use takes its place.
+void drop_use(const Node& node, size_t input) {
+  if (Value* value = node.inputs[input]) {
+    const size_t place = node.use_places[input];
+    const Use last = value->uses.back();
+    value->uses[place] = last;
+    last.node->use_places[last.input] = place;
+    value->uses.pop_back();
+  }
 }
 
 bool is_dead(const Node& node) {
@@ -63,7 +93,8 @@ std::string Node::label() const {
   return fmt::format("node '{}' ({})", name, op->name);
 }
 
-Graph::Graph() = default;
+Graph::Graph() : charge_(kGraphBytes) {}
+
 Graph::~Graph() = default;
 
 Value* Graph::add_value(std::string name) {
@@ -74,6 +105,7 @@ Value* Graph::add_value(std::string name) {
 }
 
 Value* Graph::add_input(std::string name, Type type) {
+  charge_.add(kValueBytes + name.size());
   Value* value = add_value(std::move(name));
   value->type = std::move(type);
   inputs_.push_back(value);
@@ -81,6 +113,7 @@ Value* Graph::add_input(std::string name, Type type) {
 }
 
 Value* Graph::add_constant(std::string name, ConstantPtr constant) {
+  charge_.add(kValueBytes + name.size());
   Value* value = add_value(std::move(name));
   static_cast<Fact&>(*value) = Fact::of(std::move(constant));
   return value;
@@ -91,8 +124,10 @@ void Graph::set_outputs(std::vector<Output> outputs) {
     --output.value->output_uses;
   }
   outputs_ = std::move(outputs);
-  for (const Output& output : outputs_) {
-    ++output.value->output_uses;
+  output_places_.clear();
+  for (size_t place = 0; place < outputs_.size(); ++place) {
+    ++outputs_[place].value->output_uses;
+    output_places_.emplace(outputs_[place].value, place);
   }
 }
 
@@ -101,8 +136,12 @@ Node& Graph::insert(Node* before, const Operator& op, std::string name, std::vec
   while (!inputs.empty() && inputs.back() == nullptr && op.bodies.empty()) {
     inputs.pop_back();
   }
+  // All at once, so that a refusal leaves no half of a node behind.
+  charge_.add(kNodeBytes + name.size() + attribute_bytes(attributes) + inputs.size() * kUseBytes +
+              output_count * (kValueBytes + name.size()));
   Node draft{&op, std::move(name), std::move(attributes), std::move(inputs)};
   draft.outputs.resize(output_count);
+  draft.use_places.resize(draft.inputs.size());
   check_and_complete(draft);
 
   const auto position =
@@ -110,9 +149,7 @@ Node& Graph::insert(Node* before, const Operator& op, std::string name, std::vec
   Node& node = *position;
   node.position = position;
   for (size_t index = 0; index < node.inputs.size(); ++index) {
-    if (node.inputs[index] != nullptr) {
-      node.inputs[index]->uses.push_back({&node, index});
-    }
+    add_use(node, index);
   }
   for (size_t index = 0; index < output_count; ++index) {
     node.outputs[index] = add_value(fmt::format("{}:{}", node.name, index));
@@ -122,11 +159,9 @@ Node& Graph::insert(Node* before, const Operator& op, std::string name, std::vec
 }
 
 void Graph::set_input(Node& node, size_t index, Value* value) {
-  drop_use(node.inputs.at(index), node, index);
+  drop_use(node, index);
   node.inputs[index] = value;
-  if (value != nullptr) {
-    value->uses.push_back({&node, index});
-  }
+  add_use(node, index);
 }
 
 void Graph::replace_uses(Value* from, Value* to) {
@@ -135,19 +170,20 @@ void Graph::replace_uses(Value* from, Value* to) {
   }
   for (const Use& use : std::exchange(from->uses, {})) {
     use.node->inputs[use.input] = to;
-    to->uses.push_back(use);
+    add_use(*use.node, use.input);
   }
-  for (auto output = outputs_.begin(); from->output_uses > 0; ++output) {
-    if (output->value == from) {
-      output->value = to;
-      --from->output_uses;
-      ++to->output_uses;
-    }
+  for (; from->output_uses > 0; --from->output_uses) {
+    auto entry = output_places_.extract(from);
+    outputs_[entry.mapped()].value = to;
+    entry.key() = to;
+    output_places_.insert(std::move(entry));
+    ++to->output_uses;
   }
 }
 
 void Graph::add_capture(Node& node, Value* value) {
   node.inputs.push_back(nullptr);
+  node.use_places.resize(node.inputs.size());
   ++node.capture_count;
   set_input(node, node.inputs.size() - 1, value);
   for (const Body& body : node.bodies) {
@@ -157,12 +193,13 @@ void Graph::add_capture(Node& node, Value* value) {
 
 void Graph::erase(Node& node) {
   for (size_t index = 0; index < node.inputs.size(); ++index) {
-    drop_use(node.inputs[index], node, index);
+    drop_use(node, index);
   }
   for (Value* output : node.outputs) {
     output->producer = nullptr;
   }
   nodes_.erase(node.position);
+  charge_.remove(kNodeBytes);
 }
 
 void Graph::erase_if_dead(Node& node) {
@@ -180,27 +217,28 @@ void Graph::erase_if_dead(Node& node) {
 }
 
 void Graph::prune_captures(Node& node) {
-  std::vector<Value*> kept;
-  for (size_t capture = 0; capture < node.capture_count; ++capture) {
-    const size_t from_end = node.capture_count - capture;
-    const auto is_read = [from_end](const Body& body) {
-      return (*(body.graph->inputs_.end() - from_end))->is_used();
-    };
-    const size_t index = node.input_count() + capture;
+  const size_t count = node.capture_count;
+  const auto inside = [count](const Body& body, size_t capture) -> Value*& {
+    std::vector<Value*>& inputs = body.graph->inputs_;
+    return inputs[inputs.size() - count + capture];
+  };
+  size_t kept = 0;
+  for (size_t capture = 0; capture < count; ++capture) {
+    Value* value = node.inputs[node.input_count() + capture];
+    set_input(node, node.input_count() + capture, nullptr);
+    const auto is_read = [&](const Body& body) { return inside(body, capture)->is_used(); };
     if (std::any_of(node.bodies.begin(), node.bodies.end(), is_read)) {
-      kept.push_back(node.inputs[index]);
-    } else {
       for (const Body& body : node.bodies) {
-        body.graph->inputs_.erase(body.graph->inputs_.end() - from_end);
+        inside(body, kept) = inside(body, capture);
       }
+      set_input(node, node.input_count() + kept++, value);
     }
-    set_input(node, index, nullptr);
   }
-  node.inputs.resize(node.input_count() + kept.size());
-  node.capture_count = kept.size();
-  for (size_t capture = 0; capture < kept.size(); ++capture) {
-    set_input(node, node.input_count() + capture, kept[capture]);
+  for (const Body& body : node.bodies) {
+    body.graph->inputs_.resize(body.graph->inputs_.size() - count + kept);
   }
+  node.inputs.resize(node.input_count() + kept);
+  node.capture_count = kept;
 }
 
 void Graph::prune() {

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -64,6 +65,7 @@ struct Value : Fact {
   size_t id = 0;
   // The graph keeps the rest up to date.
   Node* producer = nullptr;
+  /// In no particular order.
   std::vector<Use> uses;
   size_t output_uses = 0;
 };
@@ -97,6 +99,8 @@ struct Node {
   std::vector<Body> bodies;
   size_t capture_count = 0;
   std::list<Node>::iterator position;
+  /// For each input, where this node stands among that value's uses.
+  std::vector<size_t> use_places;
 };
 
 struct Output {
@@ -145,10 +149,14 @@ class Graph {
   Value* add_value(std::string name);
   void prune_captures(Node& node);
 
+  /// An estimate of all that the graph will cost once it is planned, compiled and bound.
+  MemoryCharge charge_;
   std::deque<Value> values_;
   std::list<Node> nodes_;
   std::vector<Value*> inputs_;
   std::vector<Output> outputs_;
+  /// Where each value stands among the outputs.
+  std::multimap<const Value*, size_t> output_places_;
 };
 
 }  // namespace tenon

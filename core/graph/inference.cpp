@@ -33,8 +33,9 @@ bool ranks_allow_rule(const Node& node, std::span<const Fact* const> inputs) {
   return node.op->has(kAnyRank) || std::all_of(inputs.begin(), inputs.end(), has_rank);
 }
 
-/// Throws for a negative size, or for too many elements. A sound shape costs no allocation.
+/// Throws for a negative size, or too many axes or elements. A sound shape costs no allocation.
 void check_sizes(const Type& type) {
+  check_rank(type.shape ? type.shape->size() : 0, "its output");
   constexpr double kSurelySmall = 1e12;
   double bound = 1;
   bool negative = false;
@@ -50,11 +51,18 @@ void check_sizes(const Type& type) {
   }
 }
 
+/// What lasts through the inference of a graph and all of its bodies.
+struct InferenceMemory {
+  RecentConstants recent;
+  /// A loop's body is inferred until its shapes settle, which nested loops multiply.
+  uint64_t body_nodes_visited = 0;
+};
+
 class Inferrer {
  public:
   /// A lenient one is for a body, which may never run: a clash there is left for bind to report.
-  Inferrer(const OperatorSet& operators, Folding folding, RecentConstants& recent, bool lenient)
-      : operators_(operators), folding_(folding), recent_(recent), lenient_(lenient) {}
+  Inferrer(const OperatorSet& operators, Folding folding, InferenceMemory& memory, bool lenient)
+      : operators_(operators), folding_(folding), memory_(memory), lenient_(lenient) {}
 
   void infer(Graph& graph) const {
     for (Node& node : graph.nodes()) {
@@ -101,6 +109,7 @@ class Inferrer {
     for (const Fact* output : outputs) {
       require(bits_of(output->type.dtype) > 0 || output->type.optional,
               "its output has no supported element type");
+      check_rank(output->type.shape ? output->type.shape->size() : 0, "its output");
     }
   }
 
@@ -109,7 +118,7 @@ class Inferrer {
     try {
       infer_shapes(node, inputs, outputs);
       if (folding_ == Folding::kOn) {
-        fold(node, operators_, inputs, outputs, recent_);
+        fold(node, operators_, inputs, outputs, memory_.recent);
         infer_elements(node, inputs, outputs);
       }
     } catch (const Error& error) {
@@ -146,6 +155,8 @@ class Inferrer {
   std::vector<Type> infer_body(Node& node, size_t index, const std::vector<Type>& types) const {
     require(index < node.bodies.size(), "attribute '{}' is missing", node.op->bodies.at(index));
     Graph& body = *node.bodies[index].graph;
+    memory_.body_nodes_visited += std::max(body.nodes().size(), body.inputs().size());
+    check_node_count(memory_.body_nodes_visited, "going round the loops to settle their shapes");
     const size_t own_inputs = body.inputs().size() - node.capture_count;
     require(own_inputs == types.size(), "its {} has {} inputs, but is given {}",
             node.bodies[index].name, own_inputs, types.size());
@@ -154,7 +165,7 @@ class Inferrer {
       fact = input < own_inputs ? Fact{types[input]}
                                 : *node.inputs[node.input_count() + input - own_inputs];
     }
-    Inferrer(operators_, folding_, recent_, true).infer(body);
+    Inferrer(operators_, folding_, memory_, true).infer(body);
     std::vector<Type> results;
     for (const Output& output : body.outputs()) {
       results.push_back(output.value->type);
@@ -164,7 +175,7 @@ class Inferrer {
 
   const OperatorSet& operators_;
   Folding folding_;
-  RecentConstants& recent_;
+  InferenceMemory& memory_;
   bool lenient_;
 };
 
@@ -191,8 +202,8 @@ void bypass_known_values(Graph& graph) {
 }  // namespace
 
 void infer_node(Node& node, const OperatorSet& operators, Folding folding) {
-  RecentConstants recent;
-  Inferrer(operators, folding, recent, false).infer(node);
+  InferenceMemory memory;
+  Inferrer(operators, folding, memory, false).infer(node);
 }
 
 bool is_folded(const Node& node) {
@@ -201,8 +212,8 @@ bool is_folded(const Node& node) {
 }
 
 void infer_graph(Graph& graph, const OperatorSet& operators, Folding folding) {
-  RecentConstants recent;
-  Inferrer(operators, folding, recent, false).infer(graph);
+  InferenceMemory memory;
+  Inferrer(operators, folding, memory, false).infer(graph);
   bypass_known_values(graph);
   graph.prune();
 }
@@ -222,6 +233,22 @@ void infer_shapes(const Node& node, std::span<const Fact* const> inputs,
   node.op->shapes(inference);
   for (const Fact* output : outputs) {
     check_sizes(output->type);
+  }
+}
+
+void check_tensor_bytes(const Type& type) {
+  if (!type.shape) {
+    return;
+  }
+  double bytes = bits_of(type.dtype) / 8.0;
+  for (const Dim& dim : *type.shape) {
+    if (!dim.is_constant()) {
+      return;
+    }
+    bytes *= static_cast<double>(std::max<int64_t>(dim.value(), 1));
+  }
+  if (bytes > static_cast<double>(LimitScope::limits().tensor_bytes)) {
+    check_tensor_bytes(type.dtype, *type.static_dims());
   }
 }
 

@@ -26,6 +26,10 @@ void infer_graph(Graph& graph, const OperatorSet& operators, Folding folding);
 void infer_shapes(const Node& node, std::span<const Fact* const> inputs,
                   std::span<Fact* const> outputs);
 
+/// Throws if the type's sizes are all known, and pass the limit on a tensor. That is for a value
+/// which will be computed: a rewrite may yet remove one that inference has met.
+void check_tensor_bytes(const Type& type);
+
 /// Throws the exception being handled again, with the node's name in front.
 [[noreturn]] void rethrow_at(const Node& node);
 

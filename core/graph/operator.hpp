@@ -102,6 +102,8 @@ class ControlCall {
   bool has_input(size_t index) const { return node().input(index) != nullptr; }
 
   virtual const Datum& input(size_t index) const = 0;
+  /// The input to keep or change. It is copied only if something else will still read it.
+  virtual Datum take_input(size_t index) = 0;
   virtual void set_output(size_t index, Datum datum) = 0;
   /// The tensor itself if it is on the host, or else a copy that is.
   virtual Tensor on_host(const Tensor& tensor) = 0;
@@ -147,7 +149,8 @@ enum Trait : unsigned {
   kForwards = 1U << 6,         // its output is its input, of any kind, so inference bypasses it
   kDequantises = 1U << 7,      // these two stand around the nodes of a quantised model
   kQuantises = 1U << 8,
-  kTransposes = 1U << 9,  // permutes axes by `perm`, so a matrix keeps its stored bytes
+  kTransposes = 1U << 9,    // permutes axes by `perm`, so a matrix keeps its stored bytes
+  kSuperlinear = 1U << 10,  // small operands can take it any time, so it is left for the run (Conv)
 };
 
 /// Builds other nodes, and returns a value for each output of this one; or none, to give up.

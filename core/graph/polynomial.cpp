@@ -96,11 +96,18 @@ std::vector<Term> combine_like_terms(std::vector<Term> terms) {
 }
 
 size_t complexity_of(const Atom& atom) {
-  size_t complexity = 1;
+  size_t complexity = std::max<size_t>(atom.arguments.size(), 2) - 1;
   for (const Dim& argument : atom.arguments) {
     complexity += argument.is_constant() ? 0 : argument.polynomial()->complexity;
   }
   return complexity;
+}
+
+/// Stands in for an expression that has grown too complex.
+Dim forgotten(bool is_natural) {
+  // Symbols are never negative, so a value of unknown sign takes two.
+  const Dim subtrahend = is_natural ? 0 : Dim::unknown();
+  return Dim::unknown() - subtrahend;
 }
 
 }  // namespace
@@ -126,9 +133,7 @@ Dim sum_of(std::vector<Term> terms) {
     }
   }
   if (sum.complexity > kMaxComplexity) {
-    // Symbols are never negative, so a value of unknown sign takes two.
-    const Dim subtrahend = sum.range.low >= 0 ? 0 : Dim::unknown();
-    return Dim::unknown() - subtrahend;
+    return forgotten(sum.range.low >= 0);
   }
   return Dim(std::make_shared<const Dim::Polynomial>(std::move(sum)));
 }
@@ -189,6 +194,10 @@ Dim operator+(const Dim& left, const Dim& right) {
 Dim operator*(const Dim& left, const Dim& right) {
   if (left.is_constant() && right.is_constant()) {
     return checked_product(left.value(), right.value());
+  }
+  if (!left.is_constant() && !right.is_constant() &&
+      left.polynomial()->terms.size() * right.polynomial()->terms.size() > kMaxComplexity) {
+    return forgotten(left.range().low >= 0 && right.range().low >= 0);
   }
   const std::vector<Term> right_terms = terms_of(right);
   std::vector<Term> terms;

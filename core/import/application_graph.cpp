@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/graph/inference.hpp"
+#include "core/runtime/configured_limits.hpp"
 #include "core/runtime/from_abi.hpp"
 #include "core/runtime/runtime.hpp"
 
@@ -43,7 +44,10 @@ std::vector<bool> needed_values(const Graph& graph) {
 }  // namespace
 
 ApplicationGraph::ApplicationGraph(Runtime& runtime)
-    : state_{runtime, no_source_}, draft_(state_, nullptr), graph_(draft_.graph()) {}
+    : limits_(configured_limits(runtime, runtime.config())),
+      state_{runtime, no_source_},
+      draft_(state_, nullptr),
+      graph_(draft_.graph()) {}
 
 Value& ApplicationGraph::value(tenon_id id) const {
   require(id != TENON_OMITTED && id < state_.definitions.size(), "there is no value {}", id);
@@ -51,6 +55,7 @@ Value& ApplicationGraph::value(tenon_id id) const {
 }
 
 tenon_id ApplicationGraph::add_input(const tenon_port& port) {
+  const LimitScope scope(limits_);
   const std::string name = text_or_empty(port.name);
   require(!name.empty(), "an input has no name");
   require(!input_names_.contains(name), "there is already an input '{}'", name);
@@ -67,6 +72,7 @@ tenon_id ApplicationGraph::add_input(const tenon_port& port) {
 }
 
 tenon_id ApplicationGraph::add_constant(const char* name, const tenon_tensor& elements) {
+  const LimitScope scope(limits_);
   require(elements.rank <= 0 || elements.dims != nullptr, "a constant has no sizes");
   const DType dtype = known_dtype(elements.dtype);
   Ints dims = dims_from(elements.rank, elements.dims);
@@ -79,6 +85,7 @@ tenon_id ApplicationGraph::add_constant(const char* name, const tenon_tensor& el
 }
 
 void ApplicationGraph::add_node(tenon_node_spec spec, tenon_id* outputs) {
+  const LimitScope scope(limits_);
   require(spec.op != nullptr, "a node has no operator");
   require((spec.inputs != nullptr || spec.input_count == 0) &&
               (spec.attributes != nullptr || spec.attribute_count == 0),
@@ -104,6 +111,7 @@ void ApplicationGraph::add_node(tenon_node_spec spec, tenon_id* outputs) {
       graph_.erase(graph_.nodes().back());
     }
     state_.definitions.resize(value_count);
+    state_.node_count = node_count;
     state_.unknown_operators.clear();
     throw;
   }
@@ -126,6 +134,8 @@ std::unique_ptr<Graph> ApplicationGraph::copy() const {
   // In the order of their ids, which is the inputs' order too.
   for (const Value& value : graph_.values()) {
     if (needed[value.id] && value.producer == nullptr) {
+      check_rank(value.type.shape ? value.type.shape->size() : 0, fmt::format("'{}'", value.name));
+      LimitScope::allow_folding_of(value.constant ? value.constant->bytes() : 0);
       copies[value.id] = value.constant ? graph->add_constant(value.name, value.constant)
                                         : graph->add_input(value.name, value.type);
     }
@@ -134,6 +144,7 @@ std::unique_ptr<Graph> ApplicationGraph::copy() const {
     if (!needed[node.output()->id]) {
       continue;
     }
+    check_node_count(graph->nodes().size() + 1, "the model");
     std::vector<Value*> inputs;
     inputs.reserve(node.inputs.size());
     for (const Value* input : node.inputs) {

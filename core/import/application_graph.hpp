@@ -26,6 +26,8 @@ class ApplicationGraph {
   std::unique_ptr<Graph> copy() const;
 
  private:
+  /// The runtime's.
+  Limits limits_;
   tenon_source no_source_;
   ImportState state_;
   tenon_graph draft_;

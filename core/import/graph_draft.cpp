@@ -18,6 +18,7 @@ Type port_type(const tenon_port& port) {
   if (port.rank == TENON_UNKNOWN || type.kind != Kind::kTensor) {
     return type;
   }
+  check_rank(std::max(port.rank, 0), fmt::format("input '{}'", text_or_empty(port.name)));
   type.shape.emplace();
   for (int32_t axis = 0; axis < port.rank; ++axis) {
     const char* name = port.dim_names != nullptr ? port.dim_names[axis] : nullptr;
@@ -39,7 +40,8 @@ ConstantPtr copied_constant(DType dtype, Ints dims, std::span<const std::byte> b
 }
 
 ConstantPtr encoded_constant(const std::string& name, DType dtype, const Ints& dims,
-                             const StoredBytes& stored, const tenon_decoder& decoder) {
+                             const StoredBytes& stored, const tenon_decoder& decoder,
+                             ImportState& state) {
   auto fetch = [name, dtype, dims, stored, decode = decoder.decode] {
     Tensor tensor(dtype, dims);
     try {
@@ -56,8 +58,14 @@ ConstantPtr encoded_constant(const std::string& name, DType dtype, const Ints& d
   // Backends fill memory by a weight's shape before they ask for its elements. So a shape far
   // beyond its bytes is put to the decoder now, or one wrong digit could take all the memory.
   constexpr size_t kUsualExpansion = 16;
-  if (byte_count(dtype, checked_element_count(dims)) / kUsualExpansion > stored.bytes.size()) {
+  const size_t bytes = byte_count(dtype, checked_element_count(dims));
+  if (bytes / kUsualExpansion > stored.bytes.size()) {
+    state.inflated_bytes += bytes;
+    check_inflated_bytes(state.inflated_bytes);
     fetch();
+  }
+  if (state.stored_weights.insert(stored.bytes.data()).second) {
+    LimitScope::allow_folding_of(stored.bytes.size());
   }
   // The format may have read it all, for a checksum.
   if (stored.bytes.size() > kSmallConstantBytes) {
@@ -151,19 +159,23 @@ tenon_id tenon_graph::add_constant(const char* name, tenon::DType dtype, tenon::
                                    const tenon_stored& stored) {
   const std::string label = tenon::text_or_empty(name);
   const std::span bytes(static_cast<const std::byte*>(stored.bytes), stored.byte_count);
+  tenon::check_rank(dims.size(), fmt::format("constant '{}'", label));
   if (stored.encoding == nullptr) {
+    tenon::LimitScope::allow_folding_of(bytes.size());
     return define(
         graph().add_constant(label, tenon::copied_constant(dtype, std::move(dims), bytes)));
   }
   const tenon_decoder& decoder = state_.runtime.registry().decoder(stored.encoding);
   return define(graph().add_constant(
-      label, tenon::encoded_constant(label, dtype, dims,
-                                     state_.source.stored(stored.encoding, bytes), decoder)));
+      label,
+      tenon::encoded_constant(label, dtype, dims, state_.source.stored(stored.encoding, bytes),
+                              decoder, state_)));
 }
 
 void tenon_graph::add_node(const tenon_node_spec& spec, tenon_id* outputs) {
   const std::string domain = tenon::text_or_empty(spec.domain);
   const std::string op_name = (domain.empty() ? "" : domain + "::") + tenon::text_or_empty(spec.op);
+  tenon::check_node_count(++state_.node_count, "the model");
   // The library's own operators trust their attributes, so no file may name one.
   const tenon::Operator* op =
       op_name.starts_with("tenon::") ? nullptr : state_.runtime.find_operator(op_name);
@@ -220,6 +232,15 @@ void tenon_graph::attach_bodies(tenon::Node& node,
       }
     }
   }
+}
+
+tenon_graph* tenon_graph::create_subgraph() {
+  size_t depth = 0;
+  for (const tenon_graph* around = this; around != nullptr; around = around->outer_) {
+    ++depth;
+  }
+  tenon::check_nesting(depth);
+  return &subgraphs_.emplace_back(state_, this);
 }
 
 void tenon_graph::add_output(const char* name, tenon_id id) {

@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,11 @@ struct ImportState {
   const tenon_source& source;
   /// By id; the first stands for TENON_OMITTED.
   std::vector<Definition> definitions = {{}};
+  size_t node_count = 0;
+  /// The decoded size of the weights that are far larger than their stored bytes.
+  uint64_t inflated_bytes = 0;
+  /// Where the stored weights start. A format may give the same one many times.
+  std::set<const void*> stored_weights = {};
   /// How many nodes each has.
   std::map<std::string, size_t> unknown_operators = {};
   std::map<std::string, std::string> metadata = {};
@@ -41,7 +47,7 @@ struct tenon_graph {
                         const tenon_stored& stored);
   void add_node(const tenon_node_spec& spec, tenon_id* outputs);
   void add_output(const char* name, tenon_id id);
-  tenon_graph* create_subgraph() { return &subgraphs_.emplace_back(state_, this); }
+  tenon_graph* create_subgraph();
   void set_metadata(const std::string& key, const char* value) { state_.metadata[key] = value; }
 
   tenon::Graph& graph();

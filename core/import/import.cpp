@@ -57,8 +57,8 @@ std::unique_ptr<Graph> import_file(Runtime& runtime, Fetcher& fetcher, const Imp
         .graph = &draft,
         .file_name = file_name.c_str(),
         .values = values.data(),
-        .max_nesting = 64,
-        .max_inflated_bytes = uint64_t{4} << 30,
+        .max_nesting = LimitScope::limits().nesting,
+        .max_inflated_bytes = LimitScope::limits().inflated_bytes,
     };
     check(format.import_graph(runtime.context(), &args));
     reject_unknown_operators(state.unknown_operators);

@@ -4,7 +4,8 @@
 #include <set>
 
 #include "core/graph/inference.hpp"
-#include "core/runtime/text.hpp"
+#include "core/runtime/configured_limits.hpp"
+#include "sdk/support/text.hpp"
 #include "sdk/support/url.hpp"
 
 namespace tenon {
@@ -28,6 +29,9 @@ void naming_file(const ImportRequest& request, const std::function<void()>& step
 
 Model::Model(std::shared_ptr<Runtime> runtime, const ImportRequest& request, const Config& config)
     : runtime_(std::move(runtime)),
+      // A value is planned under the default settings, but bounded like anything else.
+      limits_(configured_limits(*runtime_,
+                                request.value_kind == Kind::kNone ? config : runtime_->config())),
       options_{
           .operators = runtime_->operators(),
           .backends = request.value_kind == Kind::kNone
@@ -41,7 +45,9 @@ Model::Model(std::shared_ptr<Runtime> runtime, const ImportRequest& request, con
       },
       seed_(config.count("runtime.seed")) {
   while (plan_.graph == nullptr) {
+    const LimitScope scope(limits_);
     // Planning shapes the graph to its backends, so each attempt starts from the file.
+    graph_.reset();
     import_graph(*runtime_, request, config, metadata_, [&](std::unique_ptr<Graph> graph) {
       graph_ = std::move(graph);
       naming_file(request, [&] { prepare_graph(config); });
@@ -52,7 +58,7 @@ Model::Model(std::shared_ptr<Runtime> runtime, const ImportRequest& request, con
       std::erase_if(options_.backends, [&error](const BackendChoice& choice) {
         return choice.name == error.backend();
       });
-      if (options_.backends.empty()) {
+      if (options_.backends.empty() || is_past_limit(error)) {
         throw;
       }
       runtime_->log(TENON_LOG_WARNING, fmt::format("{}; going on without it", error.what()));
@@ -61,9 +67,11 @@ Model::Model(std::shared_ptr<Runtime> runtime, const ImportRequest& request, con
 
   for (const Value* input : graph_->inputs()) {
     inputs_.push_back(port_records_.emplace_back(input->name, input->type).raw());
+    input_names_.add(input->name);
   }
   for (const Output& output : graph_->outputs()) {
     outputs_.push_back(port_records_.emplace_back(output.name, output.value->type).raw());
+    output_names_.add(output.name);
   }
   list_placements(plan_);
   warn_of_fallback();
@@ -92,18 +100,20 @@ void Model::prepare_graph(const Config& config) {
 }
 
 void Model::choose_outputs(const Strings& names) {
-  std::vector<Output> candidates = graph_->outputs();
+  std::map<std::string_view, Value*> candidates;
+  for (const Output& output : graph_->outputs()) {
+    candidates.emplace(output.name, output.value);
+  }
   for (Value& value : graph_->values()) {
-    candidates.push_back({value.name, &value});
+    candidates.emplace(value.name, &value);
   }
   std::vector<Output> outputs;
   for (const std::string& name : names) {
-    const auto found = std::find_if(candidates.begin(), candidates.end(),
-                                    [&name](const Output& output) { return output.name == name; });
+    const auto found = candidates.find(name);
     if (found == candidates.end()) {
       fail(TENON_ERROR_INVALID_ARGUMENT, "model.outputs: the model has no value '{}'", name);
     }
-    outputs.push_back(*found);
+    outputs.push_back({name, found->second});
   }
   graph_->set_outputs(std::move(outputs));
 }
@@ -112,8 +122,8 @@ void Model::choose_outputs(const Strings& names) {
 void Model::settle_input_shapes(const Config& config) {
   const std::map<std::string, int64_t> pins = config.sizes("dims");
   const bool uses_names = config.flag("model.dim_names");
-  Strings all_names;
-  placeholders_.clear();
+  NameList all_names("placeholder");
+  placeholders_ = all_names;
   axes_.clear();
   for (Value* input : graph_->inputs()) {
     std::vector<size_t>& axes = axes_.emplace_back();
@@ -126,21 +136,21 @@ void Model::settle_input_shapes(const Config& config) {
       const std::string text = to_string(dim);
       const bool is_named = uses_names && text != "?";
       const std::string name = is_named ? text : fmt::format("{}:{}", input->name, axis);
-      if (std::find(all_names.begin(), all_names.end(), name) == all_names.end()) {
-        all_names.push_back(name);
+      if (!all_names.contains(name)) {
+        all_names.add(name);
         if (!pins.contains(name)) {
-          placeholders_.push_back(name);
+          placeholders_.add(name);
         }
       }
       dim = pins.contains(name) ? pins.at(name) : Dim::symbol(name);
       if (!dim.is_constant()) {
-        axes.back() = find_name(placeholders_, name, "placeholder");
+        axes.back() = placeholders_.find(name);
       }
     }
   }
   for (const auto& sizes : {pins, options_.hints}) {
     for (const auto& entry : sizes) {
-      find_name(all_names, entry.first, "placeholder");
+      all_names.find(entry.first);
     }
   }
 }
@@ -173,19 +183,6 @@ void Model::warn_of_fallback() const {
                                 choice.name, join({operators.begin(), operators.end()}, ", ")));
     }
   }
-}
-
-void reject_name(const Strings& names, std::string_view name, const char* what) {
-  fail(TENON_ERROR_INVALID_ARGUMENT, "the model has no {} '{}'; it has {}", what, name,
-       names.empty() ? "none" : join(names, ", "));
-}
-
-size_t find_name(const Strings& names, std::string_view name, const char* what) {
-  const auto found = std::find(names.begin(), names.end(), name);
-  if (found == names.end()) {
-    reject_name(names, name, what);
-  }
-  return found - names.begin();
 }
 
 }  // namespace tenon

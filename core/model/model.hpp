@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/import/import.hpp"
+#include "core/model/name_list.hpp"
 #include "core/model/port.hpp"
 #include "core/plan/plan.hpp"
 #include "core/runtime/runtime.hpp"
@@ -21,6 +22,7 @@ class Model {
   Model& operator=(const Model&) = delete;
 
   Runtime& runtime() const { return *runtime_; }
+  const Limits& limits() const { return limits_; }
   const Graph& graph() const { return *graph_; }
   const Plan& plan() const { return plan_; }
   const Metadata& metadata() const { return metadata_; }
@@ -31,9 +33,14 @@ class Model {
   const std::vector<tenon_port>& outputs() const { return outputs_; }
   const std::vector<tenon_placement>& placements() const { return placements_; }
   /// The symbols in the inputs' shapes, in the order in which they first appear.
-  const Strings& placeholders() const { return placeholders_; }
+  const Strings& placeholders() const { return placeholders_.names(); }
   /// For each axis of an input, its place among the placeholders; kNowhere for a fixed size.
   const std::vector<size_t>& placeholders_of(size_t input) const { return axes_[input]; }
+
+  // These three throw for an unknown name.
+  size_t find_input(std::string_view name) const { return input_names_.find(name); }
+  size_t find_output(std::string_view name) const { return output_names_.find(name); }
+  size_t find_placeholder(std::string_view name) const { return placeholders_.find(name); }
 
  private:
   void prepare_graph(const Config& config);
@@ -43,6 +50,7 @@ class Model {
   void warn_of_fallback() const;
 
   std::shared_ptr<Runtime> runtime_;
+  Limits limits_;
   PlanOptions options_;
   uint64_t seed_;
   std::unique_ptr<Graph> graph_;
@@ -53,14 +61,11 @@ class Model {
   std::vector<tenon_port> inputs_;
   std::vector<tenon_port> outputs_;
   std::vector<tenon_placement> placements_;
-  Strings placeholders_;
+  NameList input_names_{"input"};
+  NameList output_names_{"output"};
+  NameList placeholders_{"placeholder"};
   std::vector<std::vector<size_t>> axes_;
 };
-
-/// Throws the error for a name that is not among the names, which lists them.
-[[noreturn]] void reject_name(const Strings& names, std::string_view name, const char* what);
-/// The place of `name` among the names. Rejects an unknown one.
-size_t find_name(const Strings& names, std::string_view name, const char* what);
 
 /// The plan as JSON.
 std::string describe(const Model& model);

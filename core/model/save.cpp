@@ -7,6 +7,7 @@
 #include "core/import/location.hpp"
 #include "core/model/port.hpp"
 #include "core/plan/partition_view.hpp"
+#include "core/runtime/configured_limits.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/runtime/runtime.hpp"
 #include "tenon/plugin/export.h"
@@ -106,6 +107,8 @@ void save_model(Runtime& runtime, const ImportRequest& model, const Config& conf
   }
 
   Metadata metadata;
+  const Limits limits = configured_limits(runtime, config);
+  const LimitScope scope(limits);
   std::unique_ptr<Graph> graph;
   import_graph(runtime, model, config, metadata, [&](std::unique_ptr<Graph> imported) {
     graph = std::move(imported);

@@ -29,18 +29,6 @@ std::string describe_datum(const Datum& datum) {
                              : fmt::format("a sequence of {}", name_of(datum.items[0].dtype()));
 }
 
-/// The device to which a run copies an input, if any.
-Backend* first_reader(const Plan& plan, const Value& input) {
-  for (const std::unique_ptr<Step>& step : plan.steps) {
-    if (step->kind == Step::Kind::kTransfer && step->reads.front() == plan.home(input)) {
-      if (Backend* device = *plan.registers[step->writes.front()].memory) {
-        return device;
-      }
-    }
-  }
-  return nullptr;
-}
-
 }  // namespace
 
 Session::Session(std::shared_ptr<const Model> model)
@@ -49,7 +37,9 @@ Session::Session(std::shared_ptr<const Model> model)
       frame_(model_->plan(), workspace_),
       placeholders_(model_->placeholders().size()),
       inputs_(model_->inputs().size()),
-      outputs_(model_->outputs().size()) {}
+      outputs_(model_->outputs().size()) {
+  results_by_address_.reserve(2 * outputs_.size());
+}
 
 const Value& Session::input_value(size_t index) const {
   check_index(index, inputs_.size(), "input");
@@ -57,7 +47,7 @@ const Value& Session::input_value(size_t index) const {
 }
 
 void Session::set_placeholder(std::string_view name, int64_t size) {
-  const size_t index = find_name(model_->placeholders(), name, "placeholder");
+  const size_t index = model_->find_placeholder(name);
   if (size < 0) {
     fail(TENON_ERROR_INVALID_ARGUMENT, "placeholder '{}' cannot be {}", name, size);
   }
@@ -65,6 +55,7 @@ void Session::set_placeholder(std::string_view name, int64_t size) {
 }
 
 const Tensor& Session::input_view(size_t index) {
+  const LimitScope scope(model_->limits());
   const Value& input = input_value(index);
   if (input.type.kind != Kind::kTensor || !input.type.shape) {
     fail(TENON_ERROR_INVALID_ARGUMENT, "input '{}' ({}) has no shape to view; set it to a value",
@@ -80,11 +71,12 @@ const Tensor& Session::input_view(size_t index) {
     view_dims_.push_back(placeholder != kNowhere ? *placeholders_[placeholder] : dim.value());
   }
   const size_t bytes = byte_count(input.type.dtype, checked_element_count(view_dims_));
+  check_tensor_bytes(input.type.dtype, view_dims_);
   wait();  // a device may still be reading the last view
   InputPort& port = inputs_[index];
   port.is_set = false;
   port.datum.release();
-  Backend* reader = first_reader(model_->plan(), input);
+  Backend* reader = model_->plan().registers[model_->plan().home(input)].first_device;
   port.datum.tensor.assign(input.type.dtype, view_dims_,
                            workspace_.acquire_staging(port.slot, reader, bytes));
   port.datum.kind = Kind::kTensor;
@@ -119,17 +111,26 @@ void Session::check_runtime(const Tensor& tensor, const char* port, std::string_
 
 /// A view of an output that comes back as an input, as a recurrent state does, takes a share in
 /// that output's buffer. The next run then writes elsewhere.
-void Session::protect_from_reuse(Tensor& input) const {
-  const auto address = reinterpret_cast<uintptr_t>(input.data());
-  for (const OutputPort& port : outputs_) {
-    for (const Tensor* output : {&port.datum.tensor, &port.host_copy}) {
-      if (output->data() != nullptr && output->buffer() != input.buffer() &&
-          address - reinterpret_cast<uintptr_t>(output->data()) < output->bytes()) {
-        input = {input.dtype(), input.dims(),
-                 borrow_host(input.data(), input.bytes(), output->buffer())};
-        return;
-      }
+void Session::protect_from_reuse(Tensor& input) {
+  const auto starts_before = [](const Tensor* first, const Tensor* second) {
+    return std::less<>()(first->data(), second->data());
+  };
+  if (results_by_address_.empty()) {
+    for (const OutputPort& port : outputs_) {
+      results_by_address_.insert(results_by_address_.end(), {&port.datum.tensor, &port.host_copy});
     }
+    std::sort(results_by_address_.begin(), results_by_address_.end(), starts_before);
+  }
+  const auto after = std::upper_bound(results_by_address_.begin(), results_by_address_.end(),
+                                      &input, starts_before);
+  if (after == results_by_address_.begin()) {
+    return;
+  }
+  const Tensor& output = **std::prev(after);
+  if (output.data() != nullptr && output.buffer() != input.buffer() &&
+      std::less<>()(input.data(), output.data() + output.bytes())) {
+    input = {input.dtype(), input.dims(),
+             borrow_host(input.data(), input.bytes(), output.buffer())};
   }
 }
 
@@ -202,10 +203,16 @@ void Session::select(std::span<const size_t> outputs) {
   }
   needed_steps_ = outputs.empty() ? std::vector<bool>() : steps_needed(model_->plan(), outputs);
   selection_.assign(outputs.begin(), outputs.end());
+  for (OutputPort& port : outputs_) {
+    port.is_listed = false;
+  }
+  for (const size_t index : outputs) {
+    outputs_[index].is_listed = true;
+  }
 }
 
 bool Session::is_selected(size_t index) const {
-  return selection_.empty() || std::count(selection_.begin(), selection_.end(), index) > 0;
+  return selection_.empty() || outputs_[index].is_listed;
 }
 
 void Session::run(std::span<const size_t> outputs) {
@@ -248,6 +255,7 @@ void Session::submit(std::span<const size_t> outputs) {
 }
 
 void Session::compute() {
+  const LimitScope scope(model_->limits());
   const auto is_undelivered = [](const OutputPort& port) { return port.destination.has_value(); };
   if (std::any_of(outputs_.begin(), outputs_.end(), is_undelivered)) {
     wait();
@@ -303,6 +311,7 @@ void Session::trim() {
 }
 
 void Session::forget_outputs() {
+  results_by_address_.clear();
   for (OutputPort& port : outputs_) {
     port.is_set = false;
     port.datum.release();
@@ -345,14 +354,12 @@ bool Session::overlaps_a_view(const Tensor& target) const {
 /// Rewrites can make two outputs one value. Its memory goes to one with a target, or to the first.
 bool Session::repeats_another_output(size_t index) const {
   const Plan& plan = model_->plan();
-  const auto home_of = [&plan](size_t at) { return plan.home(*plan.graph->outputs()[at].value); };
-  const size_t home = home_of(index);
-  for (size_t other = 0; other < outputs_.size() && !outputs_[index].target; ++other) {
-    if ((other < index || outputs_[other].target) && home_of(other) == home && is_selected(other)) {
-      return true;
-    }
-  }
-  return false;
+  const auto [first, end] =
+      plan.outputs_by_home.equal_range(plan.home(*plan.graph->outputs()[index].value));
+  return !outputs_[index].target && std::any_of(first, end, [&](const auto& entry) {
+    const size_t other = entry.second;
+    return (other < index || outputs_[other].target) && is_selected(other);
+  });
 }
 
 void Session::collect(size_t index) {
@@ -415,6 +422,7 @@ void Session::deliver(size_t index) {
 
 /// The copy is complete after the next `flush` and `wait`.
 void Session::fetch(OutputPort& port) {
+  results_by_address_.clear();
   const Tensor& result = port.datum.tensor;
   port.host_copy.assign(
       result.dtype(), result.dims(),
@@ -435,6 +443,7 @@ const Datum& Session::output(size_t index) {
 }
 
 const Tensor& Session::output_view(size_t index) {
+  const LimitScope scope(model_->limits());
   const Datum& datum = output(index);
   if (datum.kind != Kind::kTensor) {
     fail(TENON_ERROR_INVALID_ARGUMENT, "output '{}' is {}, not a tensor",

@@ -48,6 +48,8 @@ class Session {
   };
 
   struct OutputPort {
+    /// Whether it is in the selection.
+    bool is_listed = false;
     bool is_set = false;
     Datum datum;
     /// For a result that the run only passed on, on the host and on a device.
@@ -67,7 +69,7 @@ class Session {
   const Value& input_value(size_t index) const;
   void check_input(size_t index, const Datum& datum) const;
   void check_runtime(const Tensor& tensor, const char* port, std::string_view name) const;
-  void protect_from_reuse(Tensor& input) const;
+  void protect_from_reuse(Tensor& input);
   void check_inputs_agree();
   void select(std::span<const size_t> outputs);
   bool is_selected(size_t index) const;
@@ -90,6 +92,8 @@ class Session {
   std::vector<std::pair<size_t, size_t>> first_sightings_;
   std::vector<InputPort> inputs_;
   std::vector<OutputPort> outputs_;
+  /// The outputs' tensors and their copies; empty from when one changes until it is needed.
+  std::vector<const Tensor*> results_by_address_;
   /// Whether a device may still be working.
   bool is_pending_ = false;
   std::vector<size_t> selection_;

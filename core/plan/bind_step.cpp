@@ -194,6 +194,7 @@ class BindStep : public Step {
     }
     for (size_t output = 0; output < outputs.size(); ++output) {
       check_against_load(*node.outputs[output], outputs[output]->type);
+      check_tensor_bytes(outputs[output]->type);
     }
     if (entry.arithmetic) {
       const std::vector<Tensor> results = evaluate(node, options_.operators, inputs, outputs);

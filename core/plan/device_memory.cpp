@@ -12,6 +12,7 @@ namespace {
 struct Provider {
   std::shared_ptr<Backend> backend;
   void* handle;
+  MemoryCharge charge;
 
   void operator()(const Buffer* buffer) const {
     backend->table().memory->release(backend->instance(), handle);
@@ -21,11 +22,11 @@ struct Provider {
 
 /// Takes over a backend's buffer. One with `data` is on the host.
 std::shared_ptr<Buffer> provided(Backend& backend, void* handle, size_t bytes,
-                                 void* data = nullptr) {
+                                 MemoryCharge charge = {}, void* data = nullptr) {
   const Buffer buffer = data != nullptr
                             ? Buffer{.data = static_cast<std::byte*>(data), .capacity = bytes}
                             : Buffer{.device = &backend, .handle = handle, .capacity = bytes};
-  return {new Buffer(buffer), Provider{backend.shared_from_this(), handle}};
+  return {new Buffer(buffer), Provider{backend.shared_from_this(), handle, std::move(charge)}};
 }
 
 void check_range(const Tensor& tensor, uint64_t offset, uint64_t bytes) {
@@ -56,19 +57,24 @@ std::shared_ptr<Buffer> allocate_in(Backend* memory, size_t bytes) {
   if (memory == nullptr) {
     return allocate_host(bytes);
   }
+  MemoryCharge charge(bytes);  // a device may well share the host's memory
   void* handle = nullptr;
   check(memory->table().memory->allocate(memory->instance(), std::max<size_t>(bytes, 1), &handle));
-  return provided(*memory, handle, bytes);
+  return provided(*memory, handle, bytes, std::move(charge));
 }
 
 std::shared_ptr<Buffer> allocate_staging(Backend& device, size_t bytes) {
-  void* handle = nullptr;
-  void* data = nullptr;
   if (device.interop() != nullptr && bytes > 0) {
+    MemoryCharge charge(bytes);
+    void* handle = nullptr;
+    void* data = nullptr;
     // Staging memory is scarcer than the ordinary kind, and only a matter of speed.
     destroy_error(device.interop()->allocate_staging(device.instance(), bytes, &handle, &data));
+    if (data != nullptr) {
+      return provided(device, handle, bytes, std::move(charge), data);
+    }
   }
-  return data != nullptr ? provided(device, handle, bytes, data) : allocate_host(bytes);
+  return allocate_host(bytes);
 }
 
 void* copy_handle(const Backend& device, const Tensor& tensor) {

@@ -58,6 +58,7 @@ class Frame {
   const Plan& plan() const { return plan_; }
   Workspace& workspace() const { return workspace_; }
   Datum& operator[](size_t index) { return *places_[index]; }
+  bool is_captured(size_t index) const { return places_[index] != &registers_[index]; }
   const std::string& name(size_t index) const { return plan_.registers[index].value->name; }
   StepState& state(const Step& step) { return states_[step.index]; }
   /// Gives a register its target, or a tensor from its slot.

@@ -1,4 +1,6 @@
 // The steps that the core runs itself: reference kernels, control flow and transfers.
+#include <algorithm>
+
 #include "core/graph/evaluate.hpp"
 #include "core/graph/interruption.hpp"
 #include "core/plan/buffer_check.hpp"
@@ -112,6 +114,17 @@ class ControlRun : public ControlCall {
   const Datum& input(size_t index) const override {
     require(has_input(index), "input {} is missing", index);
     return frame_[step_.reads[index]];
+  }
+
+  Datum take_input(size_t index) override {
+    const Datum& datum = input(index);
+    const size_t read = step_.reads[index];
+    const bool is_last_use = std::count(step_.releases.begin(), step_.releases.end(), read) == 1 &&
+                             std::count(step_.reads.begin(), step_.reads.end(), read) == 1;
+    if (is_last_use && !frame_.is_captured(read)) {
+      return std::move(frame_[read]);
+    }
+    return datum;
   }
 
   void set_output(size_t index, Datum datum) override {

@@ -1,6 +1,7 @@
 #include "core/plan/memory_plan.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace tenon {
 namespace {
@@ -31,38 +32,45 @@ void fix_lifetimes(Plan& plan) {
   }
 }
 
-/// How badly a slot suits a size. Fixed sizes keep apart from those that depend on placeholders.
-std::optional<int64_t> misfit(const SlotLayout& slot, Backend* memory, const Dim& bytes) {
-  if (slot.memory != memory || slot.bytes.is_constant() != bytes.is_constant()) {
-    return std::nullopt;
+/// The slots that hold nothing at some step. Fixed sizes keep apart from those that depend on
+/// placeholders.
+class FreeSlots {
+ public:
+  void add(const SlotLayout& layout, size_t slot) {
+    pools_[{layout.memory, layout.bytes.is_constant()}].emplace(layout.bytes, slot);
   }
-  if (bytes.is_constant()) {
-    return std::abs(slot.bytes.value() - bytes.value());
+
+  /// The one that is nearest in size; kNowhere if there is none.
+  size_t take(Backend* memory, const Dim& bytes) {
+    Pool& pool = pools_[{memory, bytes.is_constant()}];
+    if (pool.empty()) {
+      return kNowhere;
+    }
+    auto best = pool.lower_bound(bytes);
+    if (best == pool.end() ||
+        (bytes.is_constant() && best != pool.begin() &&
+         bytes.value() - std::prev(best)->first.value() < best->first.value() - bytes.value())) {
+      --best;
+    }
+    return pool.extract(best).mapped();
   }
-  return slot.bytes == bytes ? 0 : 1;
-}
+
+ private:
+  using Pool = std::multimap<Dim, size_t, DimOrder>;
+
+  std::map<std::pair<Backend*, bool>, Pool> pools_;
+};
 
 /// Takes the free slot that suits the register best, or adds one.
-size_t take_slot(Plan& plan, std::vector<size_t>& free_slots, size_t index) {
-  Backend* memory = *plan.registers[index].memory;
-  const Dim bytes = bytes_of(plan.registers[index].value->type);
-  auto best = free_slots.end();
-  int64_t least = INT64_MAX;
-  for (auto candidate = free_slots.begin(); candidate != free_slots.end() && least > 0;
-       ++candidate) {
-    const std::optional<int64_t> cost = misfit(plan.slots[*candidate], memory, bytes);
-    if (cost && *cost < least) {
-      best = candidate;
-      least = *cost;
-    }
-  }
+size_t take_slot(Plan& plan, FreeSlots& free_slots, size_t index) {
+  const Register& place = plan.registers[index];
+  const Dim bytes = bytes_of(place.value->type);
   // An invariant outlives the run, so it cannot share with what the next iteration writes first.
-  if (best == free_slots.end() || plan.registers[index].invariant) {
-    plan.slots.push_back({memory, bytes, {index}});
+  const size_t slot = place.invariant ? kNowhere : free_slots.take(*place.memory, bytes);
+  if (slot == kNowhere) {
+    plan.slots.push_back({*place.memory, bytes, {index}});
     return plan.slots.size() - 1;
   }
-  const size_t slot = *best;
-  free_slots.erase(best);
   plan.slots[slot].bytes = max(plan.slots[slot].bytes, bytes);
   plan.slots[slot].registers.push_back(index);
   return slot;
@@ -72,7 +80,7 @@ size_t take_slot(Plan& plan, std::vector<size_t>& free_slots, size_t index) {
 
 void plan_memory(Plan& plan) {
   fix_lifetimes(plan);
-  std::vector<size_t> free_slots;
+  FreeSlots free_slots;
   for (const std::unique_ptr<Step>& step : plan.steps) {
     if (step->kind == Step::Kind::kPartition || step->kind == Step::Kind::kTransfer) {
       for (const size_t index : step->writes) {
@@ -80,8 +88,8 @@ void plan_memory(Plan& plan) {
       }
     }
     for (const size_t index : step->releases) {
-      if (plan.registers[index].slot != kNowhere) {
-        free_slots.push_back(plan.registers[index].slot);
+      if (const size_t slot = plan.registers[index].slot; slot != kNowhere) {
+        free_slots.add(plan.slots[slot], slot);
       }
     }
   }

@@ -202,6 +202,7 @@ tenon_error* TENON_CALL run_allocate_output(tenon_run* run, size_t output, int32
     const std::span sizes(dims, static_cast<size_t>(rank));
     checked_element_count(sizes);
     const size_t write = run->step.writes[output];
+    check_tensor_bytes(run->frame.plan().registers[write].value->type.dtype, sizes);
     const Tensor& allocated = run->frame.allocate(write, sizes);
     *tensor = run->check != nullptr ? run->check->output(allocated, run->frame.name(write))
                                     : allocated.view().raw();

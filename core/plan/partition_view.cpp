@@ -1,12 +1,13 @@
 #include "core/plan/partition_view.hpp"
 
+#include "sdk/support/bounds.hpp"
+
 namespace tenon {
 namespace {
 
 // Far from 0 and from each other, so that careless arithmetic on an id gives no size and no id.
 constexpr int64_t kFirstDimId = -(int64_t{1} << 28);
 constexpr int64_t kDimIdSpacing = 65537;
-constexpr int64_t kLargestPlausibleSize = int64_t{1} << 48;
 
 int64_t typical_size(const Dim& dim, const std::map<std::string, int64_t>& hints) {
   if (dim.is_constant() || hints.empty()) {
@@ -44,6 +45,7 @@ tenon_error* TENON_CALL constant_open(const tenon_constant* constant, tenon_tens
     }
     const std::lock_guard lock(constant->mutex);
     if (!constant->elements.buffer()) {
+      const LimitScope scope(*constant->limits);
       constant->elements = constant->source->load();
     }
     ++constant->times_open;
@@ -199,7 +201,7 @@ Dim PartitionView::dim_of(int64_t size_or_id) const {
       return dim;
     }
   }
-  return size_or_id >= 0 && size_or_id <= kLargestPlausibleSize ? size_or_id : Dim::unknown();
+  return size_or_id >= 0 && size_or_id <= kMaxElements ? size_or_id : Dim::unknown();
 }
 
 void PartitionView::check_ids(std::span<const tenon_tensor> operands) const {

@@ -12,6 +12,8 @@
 struct tenon_constant {
   /// Null once the backend has compiled.
   tenon::ConstantPtr source;
+  /// Those of the load, for a backend that opens it on a thread of its own.
+  const tenon::Limits* limits = &tenon::LimitScope::limits();
   // A backend may pack in parallel, and open one constant twice.
   mutable std::mutex mutex;
   mutable tenon::Tensor elements;

@@ -76,10 +76,9 @@ void Placement::note_unplaced(const Node& node, const std::string& reasons) {
   const auto is_alike = [&](const Unplaced& each) {
     return each.op == node.op && each.reasons == reasons;
   };
-  const auto first = runs_on_host(*node.op)
-                         ? unplaced_.end()
-                         : std::find_if(unplaced_.begin(), unplaced_.end(), is_alike);
-  if (first == unplaced_.end()) {
+  const auto listed = std::span(unplaced_).first(std::min(unplaced_.size(), kMaxListedNodes));
+  const auto first = std::find_if(listed.begin(), listed.end(), is_alike);
+  if (runs_on_host(*node.op) || first == listed.end()) {
     unplaced_.push_back({node.op, node.label(), reasons});
   } else {
     ++first->count;
@@ -224,6 +223,7 @@ std::vector<Node*> Placement::decompose(Node& node) {
   }
   keep_rule(node, builder.added().empty() ? node : *builder.added().front());
   builder.commit(replacements);
+  check_node_count(graph_.nodes().size(), "decomposed for its backends, the model");
   std::vector<Node*> pieces;
   for (const Value* output : added) {
     if (output->producer != nullptr) {

@@ -40,6 +40,8 @@ struct Register {
   size_t slot = kNowhere;
   /// Kept from one iteration of a body to the next.
   bool invariant = false;
+  /// The first device to which a transfer copies it.
+  Backend* first_device = nullptr;
 };
 
 struct SlotLayout {
@@ -92,6 +94,10 @@ struct Plan {
   std::vector<std::unique_ptr<Step>> steps;
   /// Constants that steps read from registers, as they would any tensor.
   std::vector<std::pair<size_t, Tensor>> constants;
+  /// From a register to the outputs of the graph that it holds, in their order.
+  std::multimap<size_t, size_t> outputs_by_home;
+  /// For the weights on devices, which backends allocate by themselves.
+  MemoryCharge device_weights;
   // By value id.
   std::vector<size_t> homes;
   std::vector<std::string> reasons;

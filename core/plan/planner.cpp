@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/graph/inference.hpp"
 #include "core/plan/memory_plan.hpp"
 #include "core/plan/programs.hpp"
 #include "core/plan/schedule.hpp"
@@ -13,7 +14,10 @@ class Planner {
  public:
   /// `owner` is the node of which the graph is a body, if it is one.
   Planner(Graph& graph, const Node* owner, const PlanOptions& options)
-      : graph_(graph), options_(options), placement_(graph, owner != nullptr, options) {
+      : graph_(graph),
+        options_(options),
+        is_body_(owner != nullptr),
+        placement_(graph, is_body_, options) {
     if (owner != nullptr) {
       captures_.insert(graph.inputs().end() - static_cast<ptrdiff_t>(owner->capture_count),
                        graph.inputs().end());
@@ -24,6 +28,9 @@ class Planner {
     plan_.graph = &graph_;
     plan_.check_buffers = options_.check_buffers;
     add_homes();
+    if (!is_body_) {
+      check_tensors();
+    }
     std::vector<Stage> stages = schedule(graph_, placement_);
     find_exports(stages);
     for (Stage& stage : stages) {
@@ -68,6 +75,18 @@ class Planner {
     }
     for (const Output& output : graph_.outputs()) {
       add_home(output.value, nullptr);
+      plan_.outputs_by_home.emplace(plan_.home(*output.value), plan_.outputs_by_home.size());
+    }
+  }
+
+  /// Refuses now what the first bind would. A body may never run, so there it waits for the bind.
+  void check_tensors() const {
+    for (const Register& place : plan_.registers) {
+      try {
+        check_tensor_bytes(place.value->type);
+      } catch (const Error& error) {
+        fail(error.code(), "'{}': {}", place.value->name, error.what());
+      }
     }
   }
 
@@ -121,6 +140,9 @@ class Planner {
     }
     const auto [copy, is_new] = copies_.emplace(std::pair(home, *memory), plan_.registers.size());
     if (is_new) {
+      if (plan_.registers[home].first_device == nullptr) {
+        plan_.registers[home].first_device = *memory;
+      }
       plan_.registers.push_back({value, memory, kNowhere, captures_.contains(value)});
       std::unique_ptr<Step> transfer = make_transfer_step();
       transfer->reads = {home};
@@ -193,6 +215,11 @@ class Planner {
     if (compiles_per_shape(*choice.backend, *partition)) {
       needed_to_compile_.insert(partition->operands().begin(), partition->operands().end());
     }
+    for (const Value* operand : partition->operands()) {
+      if (operand->constant && choice.backend->memory() != nullptr) {
+        plan_.device_weights.add(operand->constant->bytes());
+      }
+    }
     std::unique_ptr<Step> step = make_partition_step(choice, partition, options_);
     step->reads = std::move(reads);
     step->writes = std::move(writes);
@@ -242,6 +269,7 @@ class Planner {
 
   Graph& graph_;
   const PlanOptions& options_;
+  bool is_body_;
   Placement placement_;
   Plan plan_;
   std::unordered_set<const Value*> captures_;

@@ -9,6 +9,9 @@
 namespace tenon {
 namespace {
 
+/// The members of a group are compared in pairs, here and in the schedule.
+constexpr size_t kMaxGroupOperands = 256;
+
 /// Whether it is such a conversion, with a fixed scale and zero point.
 bool is_conversion(const Node* node, Trait direction) {
   return node != nullptr && node->op->has(direction) &&
@@ -19,7 +22,8 @@ bool is_conversion(const Node* node, Trait direction) {
 /// The dequantisers, the node, then the quantisers. Empty if nothing that it reads is quantised.
 std::vector<Node*> group_around(Node& centre) {
   if (centre.op->control || centre.op->has(kDataDependent) || centre.op->has(kReadsOnlyShapes) ||
-      centre.op->has(kDequantises) || centre.op->has(kQuantises)) {
+      centre.op->has(kDequantises) || centre.op->has(kQuantises) ||
+      centre.inputs.size() + centre.outputs.size() > kMaxGroupOperands) {
     return {};
   }
   std::vector<Node*> group;

@@ -25,4 +25,10 @@ void release_aligned(void* memory, size_t bytes) noexcept {
   }
 }
 
+uint64_t default_memory_limit() {
+  // The rest is for the application, and for what Tenon does not count.
+  static const uint64_t limit = os::usable_memory_bytes() / 5 * 4;
+  return limit;
+}
+
 }  // namespace tenon

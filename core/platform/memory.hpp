@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace tenon {
 
@@ -9,5 +10,8 @@ namespace tenon {
 void* allocate_aligned(size_t bytes) noexcept;
 /// `bytes` is what was asked for.
 void release_aligned(void* memory, size_t bytes) noexcept;
+
+/// Most of the memory that this process may have; 0 if the system does not say how much that is.
+uint64_t default_memory_limit();
 
 }  // namespace tenon

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "core/base/error.hpp"
+#include "core/platform/memory.hpp"
 #include "core/platform/paths.hpp"
 #include "sdk/support/suggestion.hpp"
 #include "sdk/support/text.hpp"
@@ -39,6 +40,12 @@ constexpr CoreKey kCoreKeys[] = {
     {"model", "dim_names", KeyScope::kModel, KeyType::kFlag, "true"},
     {"model", "outputs", KeyScope::kModel, KeyType::kList, ""},
     {"model", "weight_dir", KeyScope::kModel, KeyType::kLocation, ""},
+    {"limits", "memory_bytes", KeyScope::kRuntime, KeyType::kSize, "0"},
+    {"limits", "tensor_bytes", KeyScope::kModel, KeyType::kSize, "16G"},
+    {"limits", "inflated_bytes", KeyScope::kModel, KeyType::kSize, "4G"},
+    {"limits", "nodes", KeyScope::kModel, KeyType::kCount, "1000000"},
+    {"limits", "rank", KeyScope::kModel, KeyType::kCount, "32"},
+    {"limits", "nesting", KeyScope::kModel, KeyType::kCount, "64"},
 };
 
 /// Such a section has the model's own placeholders for keys.
@@ -82,6 +89,21 @@ std::string checked_count(const Setting& setting, std::string_view text) {
     reject_value(setting, "a whole number, 0 or more");
   }
   return std::to_string(number);
+}
+
+/// "512M", "4 GiB": every unit is a power of 1024.
+std::string checked_size(const Setting& setting, std::string_view text) {
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const std::string unit = lowercase(trim(text.substr(end - text.data())));
+  const size_t prefix = unit.empty() ? unit.npos : std::string_view("kmgt").find(unit.front());
+  const int shift = prefix == unit.npos ? 0 : 10 * static_cast<int>(prefix + 1);
+  const std::string_view rest = std::string_view(unit).substr(shift > 0 ? 1 : 0);
+  const bool is_unit = rest.empty() || rest == "b" || (rest == "ib" && shift > 0);
+  if (error != std::errc() || !is_unit || number < 0 || number > INT64_MAX >> shift) {
+    reject_value(setting, "a whole number of bytes, or of K, M, G or T, such as 512M");
+  }
+  return std::to_string(number << shift);
 }
 
 std::string checked_choice(const Setting& setting, std::string_view text, const KeySpec& spec) {
@@ -144,6 +166,8 @@ std::vector<std::string> checked_values(const KeySpec& spec, const Setting& sett
       return {checked_flag(setting, trim(text))};
     case KeyType::kCount:
       return {checked_count(setting, trim(text))};
+    case KeyType::kSize:
+      return {checked_size(setting, trim(text))};
     case KeyType::kChoice:
       return {checked_choice(setting, trim(text), spec)};
     case KeyType::kPath:
@@ -160,6 +184,7 @@ Config::Config() : sections_{{"dims", {}}, {"hints", {}}} {
     declare(core.section, {core.key, core.type, core.default_value});
   }
   set({"runtime", "cache_dir", {user_cache_folder()}});
+  set({"limits", "memory_bytes", {std::to_string(default_memory_limit())}});
 }
 
 std::string Config::text(std::string_view key) const {

@@ -12,7 +12,7 @@
 
 namespace tenon {
 
-enum class KeyType { kText, kFlag, kCount, kChoice, kList, kPath, kPathList, kLocation };
+enum class KeyType { kText, kFlag, kCount, kChoice, kList, kPath, kPathList, kLocation, kSize };
 
 /// A key that the core or a plugin declares.
 struct KeySpec {
@@ -31,6 +31,7 @@ class Config {
 
   std::string text(std::string_view key) const;
   bool flag(std::string_view key) const;
+  /// Also a size, in bytes.
   int64_t count(std::string_view key) const;
   const std::vector<std::string>& list(std::string_view key) const;
   /// The placeholders named in "dims" or "hints".

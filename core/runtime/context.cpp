@@ -16,10 +16,14 @@ void tenon_context::stop_logging() {
 }
 
 void* tenon_context::allocate(uint64_t bytes) noexcept {
+  if (!memory_budget_->try_take(bytes)) {
+    tenon::LimitScope::note_refused_allocation(bytes);
+    return nullptr;
+  }
   const auto size = static_cast<size_t>(bytes);
   void* memory = size == bytes ? tenon::allocate_aligned(size) : nullptr;
-  if (memory != nullptr) {
-    allocated_bytes_ += bytes;
+  if (memory == nullptr) {
+    memory_budget_->give_back(bytes);
   }
   return memory;
 }
@@ -27,6 +31,6 @@ void* tenon_context::allocate(uint64_t bytes) noexcept {
 void tenon_context::release(void* memory, uint64_t bytes) noexcept {
   if (memory != nullptr) {
     tenon::release_aligned(memory, static_cast<size_t>(bytes));
-    allocated_bytes_ -= bytes;
+    memory_budget_->give_back(bytes);
   }
 }

@@ -6,6 +6,7 @@
 #include "core/graph/operator.hpp"
 #include "core/runtime/backend_start.hpp"
 #include "core/runtime/config_sources.hpp"
+#include "core/runtime/configured_limits.hpp"
 #include "core/runtime/context.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/runtime/text.hpp"
@@ -57,7 +58,8 @@ Runtime::Runtime(const Options& options)
     }
   }
   context_ = std::make_shared<tenon_context>(options.log, options.log_user,
-                                             config_.text("runtime.cache_dir"));
+                                             config_.text("runtime.cache_dir"),
+                                             configured_limit(config_, "limits.memory_bytes"));
   registry_ = std::make_unique<Registry>(config_, options, *context_);
   add_backends();
   for (const OfferKind kind : {OfferKind::kFormat, OfferKind::kSource}) {

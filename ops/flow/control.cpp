@@ -1,5 +1,6 @@
 // If, Loop and Scan.
 #include <algorithm>
+#include <set>
 
 #include "ops/flow/operators.hpp"
 #include "ops/flow/support.hpp"
@@ -74,10 +75,9 @@ struct Carried {
 /// is left holds for all of them. Sets the carried outputs, and returns the scanned ones' types.
 std::vector<Type> infer_iterations(Inference& node, std::vector<Type> inputs, Carried carried) {
   const std::vector<Type> initial = inputs;
-  std::vector<Dim> varying;
+  std::set<Dim, DimOrder> varying;
   const auto vary = [&varying](const Dim& dim) {
-    const bool varies_already = std::find(varying.begin(), varying.end(), dim) != varying.end();
-    return varies_already ? dim : varying.emplace_back(Dim::unknown());
+    return varying.contains(dim) ? dim : *varying.insert(Dim::unknown()).first;
   };
   std::vector<Type> outputs;
   for (bool settled = false; !settled;) {
@@ -137,6 +137,7 @@ class Iterations {
     for (Datum& carried : carried_) {
       carried = std::move(*result++);
     }
+    scanned_charge_.add(scanned_.size() * Datum::kItemBytes);
     for (std::vector<Tensor>& items : scanned_) {
       items.push_back(call_.on_host((result++)->tensor));
     }
@@ -188,6 +189,7 @@ class Iterations {
   ControlCall& call_;
   std::vector<Datum> carried_;
   std::vector<std::vector<Tensor>> scanned_;
+  MemoryCharge scanned_charge_;
 };
 
 /// Loop's inputs start with the trip count and the condition, and its body's with their likes.

@@ -43,20 +43,20 @@ void infer_insert(Inference& node) {
 }
 
 void run_insert(ControlCall& call) {
-  const std::vector<Tensor>& old = call.input(0).items;
-  const auto place = old.begin() + item_position(call, 2, std::ssize(old), std::ssize(old));
-  std::vector<Tensor> items;
-  items.reserve(old.size() + 1);
-  items.insert(items.end(), old.begin(), place);
-  items.push_back(call.input(1).tensor);
-  items.insert(items.end(), place, old.end());
-  call.set_output(0, std::move(items));
+  const int64_t length = std::ssize(call.input(0).items);
+  const int64_t position = item_position(call, 2, length, length);
+  Datum sequence = call.take_input(0);
+  sequence.items_charge.add(Datum::kItemBytes);
+  sequence.items.insert(sequence.items.begin() + position, call.input(1).tensor);
+  call.set_output(0, std::move(sequence));
 }
 
 void run_erase(ControlCall& call) {
-  std::vector<Tensor> items = call.input(0).items;
-  items.erase(items.begin() + item_position(call, 1, std::ssize(items) - 1, -1));
-  call.set_output(0, std::move(items));
+  const int64_t position = item_position(call, 1, std::ssize(call.input(0).items) - 1, -1);
+  Datum sequence = call.take_input(0);
+  sequence.items.erase(sequence.items.begin() + position);
+  sequence.items_charge.remove(Datum::kItemBytes);
+  call.set_output(0, std::move(sequence));
 }
 
 void run_at(ControlCall& call) {
@@ -70,6 +70,7 @@ Ints part_lengths(const Tensor& split, int64_t total) {
   if (split.rank() == 0) {
     const int64_t chunk = lengths.front();
     require(chunk > 0, "cannot split into parts of length {}", chunk);
+    check_room_for(total / chunk * Datum::kItemBytes);
     lengths.assign(total / chunk, chunk);
     if (total % chunk != 0) {
       lengths.push_back(total % chunk);
@@ -86,9 +87,9 @@ Ints part_lengths(const Tensor& split, int64_t total) {
 void run_split_to_sequence(ControlCall& call) {
   const Tensor whole = call.on_host(call.input(0).tensor);
   const int64_t axis = normalize_axis(call.attributes().integer("axis"), whole.rank());
-  const Ints lengths = call.has_input(1)
-                           ? part_lengths(call.on_host(call.input(1).tensor), whole.dim(axis))
-                           : Ints(whole.dim(axis), 1);
+  const Tensor split =
+      call.has_input(1) ? call.on_host(call.input(1).tensor) : Tensor::scalar<int64_t>(1);
+  const Ints lengths = part_lengths(split, whole.dim(axis));
   const bool keeps_axis = call.has_input(1) || call.attributes().flag("keepdims");
   std::vector<Tensor> items;
   int64_t start = 0;

@@ -33,7 +33,9 @@ int64_t single_integer(ControlCall& call, const Datum& datum, const char* what) 
 Tensor join_tensors(const std::vector<Tensor>& parts, int64_t axis, bool new_axis) {
   require(!parts.empty(), "there are no tensors to join");
   const Tensor& first = parts.front();
-  axis = normalize_axis(axis, first.rank() + (new_axis ? 1 : 0));
+  const int64_t rank = first.rank() + (new_axis ? 1 : 0);
+  check_rank(rank, "its output");
+  axis = normalize_axis(axis, rank);
   std::vector<Tensor> pieces;
   Ints joined_dims;
   Dim length = 0;

@@ -18,6 +18,13 @@ void add_nn_operators(OperatorSet& operators) {
   add_signal_operators(operators);
   add_softmax_operators(operators);
   add_float32_forms(operators);
+  for (const char* name :
+       {"Attention",  "AveragePool", "Conv",    "ConvInteger", "ConvTranspose",     "DFT",
+        "DeformConv", "Det",         "Einsum",  "GRU",         "GridSample",        "LRN",
+        "LSTM",       "LpPool",      "MaxPool", "MaxRoiPool",  "NonMaxSuppression", "QLinearConv",
+        "RNN",        "RoiAlign",    "STFT"}) {
+    operators.at(name).traits |= kSuperlinear;
+  }
 }
 
 }  // namespace tenon

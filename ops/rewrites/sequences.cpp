@@ -8,6 +8,8 @@ namespace {
 
 /// Each item that is read makes a Split with all the outputs, until equal nodes are merged.
 constexpr int64_t kMaxSplitParts = 256;
+/// Each reader of a sequence lists its items anew.
+constexpr size_t kMaxListedItems = 2048;
 
 bool is_made_by(const Value* value, std::string_view op) {
   return value->producer != nullptr && value->producer->is(op);
@@ -16,11 +18,13 @@ bool is_made_by(const Value* value, std::string_view op) {
 /// The items of a sequence that is written out, or appended to one at a time.
 std::optional<Values> listed_items(const Value* sequence) {
   Values appended;
-  while (is_made_by(sequence, "SequenceInsert") && sequence->producer->input(2) == nullptr) {
+  while (is_made_by(sequence, "SequenceInsert") && sequence->producer->input(2) == nullptr &&
+         appended.size() < kMaxListedItems) {
     appended.push_back(sequence->producer->input(1));
     sequence = sequence->producer->input(0);
   }
-  if (!is_made_by(sequence, "SequenceConstruct") && !is_made_by(sequence, "SequenceEmpty")) {
+  if ((!is_made_by(sequence, "SequenceConstruct") && !is_made_by(sequence, "SequenceEmpty")) ||
+      sequence->producer->inputs.size() > kMaxListedItems) {
     return std::nullopt;
   }
   Values items = sequence->producer->inputs;

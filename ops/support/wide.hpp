@@ -24,6 +24,7 @@ void narrow(std::span<const T> from, const Tensor& to, int64_t first = 0);
 
 template <class T>
 std::vector<T> widen(const Tensor& from) {
+  check_room_for(2 * from.size() * sizeof(T));  // a kernel mostly holds another like it
   std::vector<T> values(from.size());
   widen<T>(from, 0, values);
   return values;

@@ -4,7 +4,7 @@ if(WIN32)
 else()
   file(GLOB sources CONFIGURE_DEPENDS posix/*.cpp)
 endif()
-add_library(tenon_os STATIC ${sources})
+add_library(tenon_os STATIC cgroups.cpp ${sources})
 target_include_directories(tenon_os PUBLIC ..)
 target_link_libraries(tenon_os PRIVATE ${CMAKE_DL_LIBS})
 # A file to each concern, so that a plugin links only what it calls.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 namespace tenon::os {
@@ -24,6 +25,8 @@ void release_small(void* memory) noexcept;
 void* allocate_large(size_t bytes) noexcept;
 void release_large(void* memory, size_t bytes) noexcept;
 
+/// The least of the machine's memory and of any cap on this process; 0 if none is known.
+uint64_t usable_memory_bytes();
 /// The most memory that this process has had resident.
 double peak_resident_bytes();
 

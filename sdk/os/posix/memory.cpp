@@ -4,11 +4,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <fstream>
 #include <string>
 
+#include "os/cgroups.hpp"
 #include "os/posix/calls.hpp"
 
 namespace tenon::os {
@@ -66,6 +68,16 @@ void* allocate_large(size_t bytes) noexcept {
 
 void release_large(void* memory, size_t bytes) noexcept {
   ::munmap(memory, bytes);
+}
+
+uint64_t usable_memory_bytes() {
+  const long pages = ::sysconf(_SC_PHYS_PAGES);
+  uint64_t bytes = pages > 0 ? static_cast<uint64_t>(pages) * ::sysconf(_SC_PAGESIZE) : UINT64_MAX;
+  if (rlimit cap{}; ::getrlimit(RLIMIT_AS, &cap) == 0 && cap.rlim_cur != RLIM_INFINITY) {
+    bytes = std::min<uint64_t>(bytes, cap.rlim_cur);
+  }
+  bytes = std::min(bytes, cgroup_memory_cap().value_or(bytes));
+  return bytes < UINT64_MAX ? bytes : 0;
 }
 
 double peak_resident_bytes() {

@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include <algorithm>
+
 #include "os/windows/calls.hpp"
 // It needs <windows.h> first.
 #include <psapi.h>
@@ -40,6 +42,23 @@ void* allocate_large(size_t bytes) noexcept {
 
 void release_large(void* memory, size_t /*bytes*/) noexcept {
   ::VirtualFree(memory, 0, MEM_RELEASE);
+}
+
+uint64_t usable_memory_bytes() {
+  MEMORYSTATUSEX status{.dwLength = sizeof(MEMORYSTATUSEX)};
+  uint64_t bytes = ::GlobalMemoryStatusEx(&status) ? status.ullTotalPhys : 0;
+  JOBOBJECT_EXTENDED_LIMIT_INFORMATION job{};
+  if (::QueryInformationJobObject(nullptr, JobObjectExtendedLimitInformation, &job, sizeof job,
+                                  nullptr)) {
+    const DWORD caps = job.BasicLimitInformation.LimitFlags;
+    if ((caps & JOB_OBJECT_LIMIT_PROCESS_MEMORY) != 0) {
+      bytes = std::min<uint64_t>(bytes, job.ProcessMemoryLimit);
+    }
+    if ((caps & JOB_OBJECT_LIMIT_JOB_MEMORY) != 0) {
+      bytes = std::min<uint64_t>(bytes, job.JobMemoryLimit);
+    }
+  }
+  return bytes;
 }
 
 double peak_resident_bytes() {
