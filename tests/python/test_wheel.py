@@ -1,6 +1,5 @@
 """The wheel, as tools/test-wheel.sh has installed it in an environment of its own."""
 
-import json
 import os
 import re
 import subprocess
@@ -9,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from plugins.http.server import Server, self_signed
-from support.notices import lacking_notices, sections_of
+from support.notices import lacking_notices, owners_of, sections_of
 
 pytestmark = pytest.mark.full
 BASE_LIBRARIES = r"linux-vdso|ld-linux|lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+|z)\.so"
@@ -45,10 +44,11 @@ def test_it_needs_only_the_base_libraries(packages):
 
 
 def test_each_library_in_it_has_its_notice(packages):
-    [inventory] = packages.glob("tenon-*.dist-info/sboms/auditwheel.cdx.json")
-    _, *copied = json.loads(inventory.read_text())["components"]
-    assert len(copied) == len(list((packages / "tenon.libs").iterdir())) > 0
-    assert lacking_notices(packages / "tenon", {library["name"] for library in copied}) == set()
+    # auditwheel puts a hash into the name of each copy.
+    names = [re.sub(r"-[0-9a-f]{8}\.", ".", path.name) for path in packages.glob("tenon.libs/*")]
+    owners = owners_of(f"*/{name}" for name in names)
+    assert "libcurl4" in owners
+    assert lacking_notices(packages / "tenon", owners) == set()
     sections = sections_of(packages / "tenon")
     assert "Redistribution and use" in sections["nanobind"]
     assert "Permission is hereby granted" in sections["robin_map"]

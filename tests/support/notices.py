@@ -10,7 +10,13 @@ SHARED_ON_LINUX = {"libcurl4-openssl-dev", "libjpeg62-turbo-dev", "libpng-dev", 
 
 
 def output_of(*command):
-    return subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    return subprocess.check_output(command, text=True)
+
+
+def owners_of(paths):
+    """It fails if a file belongs to no package."""
+    lines = output_of("dpkg-query", "--search", *paths).splitlines()
+    return {line.partition(":")[0] for line in lines if not line.startswith("diversion")}
 
 
 def source_of(package):
@@ -29,9 +35,7 @@ def packages_built_into(build):
     # One file speaks for its folder, except where packages share the folder.
     shared = re.compile(r"include|lib|.*-linux-gnu")
     samples = {path if shared.fullmatch(path.parent.name) else path.parent: path for path in paths}
-    system = [path for path in samples.values() if path.is_relative_to("/usr")]
-    owners = output_of("dpkg-query", "--search", *system).splitlines()
-    return {line.partition(":")[0] for line in owners if not line.startswith("diversion")}
+    return owners_of(path for path in samples.values() if path.is_relative_to("/usr"))
 
 
 def sections_of(prefix):
