@@ -205,7 +205,13 @@ void Placement::place_pieces(Node& node, const BackendChoice& choice, const std:
     site_to_set(node) = {Site::Role::kBackend, &choice, reason};
     return;
   }
-  for (Node* piece : decompose(node)) {
+  const size_t id = node.output()->id;
+  const std::vector<Node*> pieces = decompose(node);
+  if (graph_.values()[id].producer != nullptr) {
+    // The last piece has taken over the whole's shape, which may say less than it did on trial.
+    place(node);
+  }
+  for (Node* piece : pieces) {
     place_pieces(*piece, choice, reason);
   }
 }

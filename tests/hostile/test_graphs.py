@@ -110,6 +110,14 @@ def test_batch_normalisation_gives_the_statistics_that_it_is_asked_for(backend):
     assert [results[name].tolist() for name in ("y1", "y2")] == [[5, 5], [4, 4]]
 
 
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_piece_that_a_backend_takes_only_on_trial_is_still_placed(backend):
+    """Its DFT has a known length until it is given the shape of the whole, which has none."""
+    graph = one_node("STFT", real(1, 40, 1), np.array(8), real(16), np.array(16))
+    actual = session_on(backend, graph.serialise()).run(graph.feeds())["y0"]
+    np.testing.assert_allclose(actual, run(graph, "reference")["y0"], atol=1e-4, strict=True)
+
+
 # Each would take many minutes.
 ENDLESS = [
     case("Conv", ones(1, 1, 2000, 2000), ones(1, 1, 1000, 1000)),
