@@ -8,10 +8,9 @@ import pytest
 
 from hostile.backends import BACKENDS, session_on
 from plugins.cpu.operator_cases import Graph, case, fixed, one_node, real, run, whole
+from support.error_codes import CANCELLED, INVALID_ARGUMENT
 from tenon_ctypes import TenonError
 
-INVALID_ARGUMENT = 1
-CANCELLED = 7
 LONGEST = 2**31 - 1
 ON_THE_HOST = ["reference", "cpu"]
 

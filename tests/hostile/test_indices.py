@@ -6,9 +6,8 @@ import pytest
 from hostile.backends import BACKENDS, runtime_of, session_on
 from hostile.index_cases import CASES, FAR, OUT_OF_RANGE, Case, picks
 from plugins.cpu.operator_cases import fixed, one_node, real, run
+from support.error_codes import INVALID_ARGUMENT
 from tenon_ctypes import TenonError
-
-INVALID_ARGUMENT = 1
 
 
 def assert_same(actual, expected, label):
