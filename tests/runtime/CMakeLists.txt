@@ -14,4 +14,5 @@ target_link_libraries(tenon_dependent PRIVATE sample_support ${CMAKE_DL_LIBS})
 tenon_add_test(runtime SOURCES embedding_test.cpp LIBRARIES tenon)
 add_dependencies(test_runtime tenon_probe tenon_sample)
 
-tenon_add_test(platform SOURCES platform_test.cpp LIBRARIES tenon_platform tenon_graph)
+tenon_add_test(platform SOURCES platform_test.cpp cgroups_test.cpp
+  LIBRARIES tenon_platform tenon_graph tenon_os)

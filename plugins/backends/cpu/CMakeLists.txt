@@ -7,7 +7,7 @@ endif()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 tenon_add_plugin(cpu SOURCES ${sources})
 target_include_directories(tenon_cpu PRIVATE .. ${PROJECT_SOURCE_DIR}/sdk)
-target_link_libraries(tenon_cpu PRIVATE hwy::hwy Threads::Threads)
+target_link_libraries(tenon_cpu PRIVATE tenon_os hwy::hwy Threads::Threads)
 if(LINUX)
   target_link_options(tenon_cpu PRIVATE LINKER:--as-needed) # x86 uses only Highway's headers
 endif()

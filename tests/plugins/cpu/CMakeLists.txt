@@ -7,7 +7,7 @@ set(cpu ${PROJECT_SOURCE_DIR}/plugins/backends/cpu)
 file(GLOB thread_sources CONFIGURE_DEPENDS ${cpu}/threads/*.cpp)
 tenon_add_test(cpu_threads
   SOURCES threads_test.cpp ${cpu}/engine/thread_pool.cpp ${thread_sources}
-  LIBRARIES tenon_sdk hwy::hwy Threads::Threads)
+  LIBRARIES tenon_sdk tenon_os hwy::hwy Threads::Threads)
 target_include_directories(test_cpu_threads PRIVATE ${cpu}/..)
 
 find_package(TBB CONFIG QUIET)

@@ -1,9 +1,5 @@
 #include <catch2/catch.hpp>
-#include <filesystem>
-#include <fstream>
 #include <latch>
-#include <map>
-#include <random>
 #include <thread>
 #include <vector>
 
@@ -155,69 +151,6 @@ TEST_CASE("the tbb scheduler keeps to the application's limit") {
   });
 }
 #endif
-
-using Files = std::map<std::string, std::string>;
-
-std::optional<int> quota_of(const std::string& mounts, const std::string& cgroups, Files files) {
-  namespace fs = std::filesystem;
-  const fs::path root =
-      fs::temp_directory_path() / ("tenon-cgroups-" + std::to_string(std::random_device()()));
-  files["proc/self/mountinfo"] = "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n" + mounts;
-  files["proc/self/cgroup"] = cgroups;
-  for (const auto& [name, text] : files) {
-    fs::create_directories((root / name).parent_path());
-    std::ofstream(root / name) << text << '\n';
-  }
-  const std::optional<int> quota = cgroup_quota(root.string());
-  fs::remove_all(root);
-  return quota;
-}
-
-TEST_CASE("quotas of cgroup version 2") {
-  const std::string mount = "30 20 0:26 / /cg rw shared:4 - cgroup2 cgroup2 rw,nsdelegate";
-  const auto at_root = [&](const char* text) {
-    return quota_of(mount, "0::/", {{"cg/cpu.max", text}});
-  };
-  CHECK(at_root("400000 100000") == 4);
-  CHECK(at_root("150000 100000") == 2);
-  CHECK(at_root("1000 100000") == 1);
-  for (const char* no_limit : {"max 100000", "", "5", "100000 0", "9223372036854775807 1"}) {
-    CHECK(at_root(no_limit) == std::nullopt);
-  }
-
-  const Files tree{{"cg/pod/cpu.max", "300000 100000"},
-                   {"cg/pod/a:b/cpu.max", "100000 50000"},
-                   {"cg/pod/large/cpu.max", "800000 100000"},
-                   {"cg/other/cpu.max", "100000 100000"}};
-  CHECK(quota_of(mount, "0::/pod/a:b", tree) == 2);
-  CHECK(quota_of(mount, "0::/pod/large", tree) == 3);
-  CHECK(quota_of(mount, "0::/pod/large/leaf", tree) == 3);
-  CHECK(quota_of(mount, "0::/", tree) == std::nullopt);
-  CHECK(quota_of(mount, "0::/../outside", {{"cg/cpu.max", "1 1"}}) == std::nullopt);
-}
-
-TEST_CASE("quotas of cgroup version 1") {
-  const std::string mounts =
-      "31 20 0:27 /docker/id /cg/cpuset rw - cgroup cgroup rw,cpuset\n"
-      "32 20 0:28 /docker/id /cg/c\\040pu rw - cgroup cgroup rw,cpu,cpuacct\n"
-      "33 20 0:29 / /cg/unified rw - cgroup2 cgroup2 rw";
-  const auto inside = [&](const std::string& cgroup, const char* own_quota) {
-    return quota_of(mounts, "3:cpuset:/elsewhere\n2:cpu,cpuacct:" + cgroup + "\n0::/",
-                    {{"cg/c pu/cpu.cfs_quota_us", own_quota},
-                     {"cg/c pu/cpu.cfs_period_us", "100000"},
-                     {"cg/c pu/job/cpu.cfs_quota_us", "200000"},
-                     {"cg/c pu/job/cpu.cfs_period_us", "100000"}});
-  };
-  CHECK(inside("/docker/id", "550000") == 6);
-  CHECK(inside("/docker/id", "-1") == std::nullopt);
-  CHECK(inside("/docker/id/job", "-1") == 2);
-  CHECK(inside("/docker/id2", "550000") == std::nullopt);
-}
-
-TEST_CASE("missing or damaged tables set no quota") {
-  CHECK(cgroup_quota("no such folder") == std::nullopt);
-  CHECK(quota_of("30 20 - cgroup2\n\n- - - -", "nonsense", {}) == std::nullopt);
-}
 
 }  // namespace
 }  // namespace tenon::cpu
