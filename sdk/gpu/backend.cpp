@@ -4,6 +4,7 @@
 #include <cstring>
 #include <list>
 #include <map>
+#include <numeric>
 #include <string>
 #include <utility>
 
@@ -270,18 +271,29 @@ class PlannedBinding : public plugin::Binding {
 
 class ScheduledProgram : public plugin::Program {
  public:
-  ScheduledProgram(const plugin::Partition& partition, Device& device)
-      : schedule_(Compiler::compile(partition, device)), device_(device) {}
+  ScheduledProgram(const plugin::Partition& partition, Device& device, plugin::Context context)
+      : schedule_(Compiler::compile(partition, device)), device_(device), context_(context) {}
 
   std::unique_ptr<plugin::Binding> bind(const plugin::Shapes& shapes,
                                         plugin::Stream* stream) const override {
-    return std::make_unique<PlannedBinding>(schedule_, Binder::bind(schedule_, shapes, device_),
-                                            device_, static_cast<CheckedStream&>(*stream));
+    Plan plan = Binder::bind(schedule_, shapes, device_);
+    check_room_for_scratch(plan.scratch_bytes);
+    return std::make_unique<PlannedBinding>(schedule_, std::move(plan), device_,
+                                            static_cast<CheckedStream&>(*stream));
   }
 
  private:
+  /// The host counts only the one buffer that it provides. Memory that is never touched costs
+  /// nothing, so asking for the whole tells whether its limit allows the others.
+  void check_room_for_scratch(const std::vector<uint64_t>& buffers) const {
+    if (buffers.size() > 1 || !device_.limits().keeps_scratch) {
+      context_.allocate(std::reduce(buffers.begin(), buffers.end()));
+    }
+  }
+
   Schedule schedule_;
   Device& device_;
+  plugin::Context context_;
 };
 
 /// An axis of unknown size counts as 1.
@@ -317,7 +329,7 @@ Refusal Backend::claim(Node node) const {
 }
 
 std::unique_ptr<plugin::Program> Backend::compile(const plugin::Partition& partition) {
-  return std::make_unique<ScheduledProgram>(partition, *device_);
+  return std::make_unique<ScheduledProgram>(partition, *device_, context_);
 }
 
 std::unique_ptr<plugin::Stream> Backend::create_stream() {

@@ -11,7 +11,8 @@ namespace tenon::gpu {
 
 class Backend : public plugin::InteropBackend {
  public:
-  explicit Backend(std::unique_ptr<Device> device) : device_(std::move(device)) {}
+  Backend(plugin::Context context, std::unique_ptr<Device> device)
+      : context_(context), device_(std::move(device)) {}
 
   plugin::Refusal claim(plugin::Node node) const override;
   std::unique_ptr<plugin::Program> compile(const plugin::Partition& partition) override;
@@ -43,6 +44,7 @@ class Backend : public plugin::InteropBackend {
   template <class Transfer>
   void on_queue(plugin::Stream* stream, Transfer transfer);
 
+  plugin::Context context_;
   std::unique_ptr<Device> device_;
   std::mutex spare_mutex_;
   std::unique_ptr<Queue> spare_queue_;

@@ -177,8 +177,7 @@ Tensor Binder::output_like(Operand operand, const Tensor& model) {
 }
 
 bool Binder::leaves_partition(Operand operand) const {
-  const std::vector<Operand>& outputs = schedule_.outputs;
-  return std::find(outputs.begin(), outputs.end(), operand) != outputs.end();
+  return schedule_.leaves[operand.index()];
 }
 
 Tensor Binder::allocate(DType dtype, const Dims& dims, const Order& order, bool halved) {

@@ -41,12 +41,18 @@ Compiler::Compiler(const plugin::Partition& partition, Device& device)
     : partition_(partition),
       device_(device),
       readers_(partition.operands().size()),
+      writers_(readers_.size()),
       taken_(partition.nodes().size()) {
   schedule_.inputs = partition.inputs();
   schedule_.outputs = partition.outputs();
   schedule_.constants.resize(readers_.size());
   schedule_.halved = choose_halved(partition, device.limits());
+  schedule_.leaves.resize(readers_.size());
+  for (const Operand output : schedule_.outputs) {
+    schedule_.leaves[output.index()] = true;
+  }
   for (size_t index = 0; index < taken_.size(); ++index) {
+    writers_[partition.nodes()[index].output().index()] = index;
     for (const Operand input : data_inputs(partition.nodes()[index])) {
       std::vector<size_t>& readers = readers_[input.index()];
       if (readers.empty() && input.is_constant()) {
@@ -221,17 +227,13 @@ Tensor Compiler::upload_cells(Operand constant) {
 
 std::optional<Node> Compiler::sole_reader(Operand operand) const {
   const std::vector<size_t>& readers = readers_[operand.index()];
-  const std::vector<Operand>& outputs = schedule_.outputs;
-  const bool leaves = std::find(outputs.begin(), outputs.end(), operand) != outputs.end();
-  const bool is_free = !leaves && readers.size() == 1 && !taken_[readers[0]];
+  const bool is_free =
+      !schedule_.leaves[operand.index()] && readers.size() == 1 && !taken_[readers[0]];
   return is_free ? std::optional(partition_.nodes()[readers[0]]) : std::nullopt;
 }
 
 void Compiler::absorb(Node node) {
-  const std::vector<Node>& nodes = partition_.nodes();
-  const auto found = std::find_if(nodes.begin() + members_.front(), nodes.end(),
-                                  [node](Node other) { return other.raw() == node.raw(); });
-  members_.push_back(found - nodes.begin());
+  members_.push_back(writers_[node.output().index()]);
   taken_[members_.back()] = true;
 }
 

@@ -58,6 +58,7 @@ class Compiler {
   Schedule schedule_;
   std::map<std::string, KernelId> kernel_of_source_;
   std::vector<std::vector<size_t>> readers_;  // by operand
+  std::vector<size_t> writers_;               // by a node's first output
   std::vector<bool> taken_;                   // by node
   std::vector<size_t> members_;               // the nodes of the entry that is being compiled
   std::vector<Operand> consumed_;

@@ -16,7 +16,10 @@ bool conflict(const Access& first, const Access& second) {
 
 bool HazardTracker::needs_barrier(const Dispatch& dispatch) {
   const std::vector<Access>& accesses = dispatch.buffers;
-  const bool must_wait = std::find_first_of(accesses.begin(), accesses.end(), running_.begin(),
+  // After this many, a barrier costs the device less than the search for a conflict costs the host.
+  constexpr size_t kMostTracked = 1024;
+  const bool must_wait = running_.size() > kMostTracked ||
+                         std::find_first_of(accesses.begin(), accesses.end(), running_.begin(),
                                             running_.end(), conflict) != accesses.end();
   if (must_wait) {
     running_.clear();

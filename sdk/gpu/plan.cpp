@@ -48,19 +48,21 @@ std::vector<Usage> sort_into_levels(Plan& plan, const Schedule& schedule) {
   return usages;
 }
 
+uint64_t end_of(const Allocation& allocation, const Limits& limits) {
+  return allocation.offset +
+         round_up(std::max<int64_t>(allocation.bytes, 1), limits.offset_alignment);
+}
+
 /// In the first buffer that has room. One tensor always fits an empty buffer.
 void place(Allocation& allocation, std::vector<plugin::ArenaPlanner>& arenas,
            const Limits& limits) {
-  for (size_t index = 0; index < arenas.size(); ++index) {
-    plugin::ArenaPlanner trial = arenas[index];
-    allocation.offset = trial.allocate(allocation.bytes);
-    if (trial.bytes() <= limits.max_buffer_bytes) {
-      allocation.buffer = index;
-      arenas[index] = std::move(trial);
+  for (allocation.buffer = 0; allocation.buffer < arenas.size(); ++allocation.buffer) {
+    allocation.offset = arenas[allocation.buffer].allocate(allocation.bytes);
+    if (end_of(allocation, limits) <= limits.max_buffer_bytes) {
       return;
     }
+    arenas[allocation.buffer].release(allocation.offset);
   }
-  allocation.buffer = arenas.size();
   allocation.offset = arenas.emplace_back(limits.offset_alignment).allocate(allocation.bytes);
 }
 
@@ -77,16 +79,17 @@ void arrange(Plan& plan, const Schedule& schedule, const Limits& limits) {
     }
   }
   std::vector arenas{plugin::ArenaPlanner(limits.offset_alignment)};
+  plan.scratch_bytes = {0};
   for (size_t level = 1; level < born.size(); ++level) {
     for (Allocation* allocation : born[level]) {
       place(*allocation, arenas, limits);
+      plan.scratch_bytes.resize(arenas.size());
+      uint64_t& bytes = plan.scratch_bytes[allocation->buffer];
+      bytes = std::max(bytes, end_of(*allocation, limits));
     }
     for (const Allocation* allocation : dead[level]) {
       arenas[allocation->buffer].release(allocation->offset);
     }
-  }
-  for (const plugin::ArenaPlanner& arena : arenas) {
-    plan.scratch_bytes.push_back(arena.bytes());
   }
 }
 

@@ -36,6 +36,7 @@ struct Schedule {
   /// By operand; null unless it is a constant that was uploaded as it is.
   std::vector<Tensor> constants;
   std::vector<bool> halved;  // by operand
+  std::vector<bool> leaves;  // by operand: whether it is among the outputs
 
   // The binder's own kernels, where the partition's types call for them.
   std::optional<WalkKernel> copy_words;

@@ -14,7 +14,8 @@ class Backend : public gpu::Backend {
   }
 
   Backend(plugin::Context context, const plugin::Settings& settings, driver::Gpus gpus)
-      : gpu::Backend(std::make_unique<Device>(context, std::move(gpus), settings.text("device"))) {}
+      : gpu::Backend(context,
+                     std::make_unique<Device>(context, std::move(gpus), settings.text("device"))) {}
 
   std::vector<plugin::Device> devices() const override {
     return static_cast<const Device&>(device()).describe_all();

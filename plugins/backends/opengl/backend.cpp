@@ -31,10 +31,10 @@ class OpenGlBackend : public gpu::Backend {
   }
 
   OpenGlBackend(plugin::Context host, const plugin::Settings& settings)
-      : gpu::Backend(std::make_unique<Device>(host, settings)),
+      : gpu::Backend(host, std::make_unique<Device>(host, settings)),
         allows_shaders_(settings.flag(webdnn::kAllowShaders.key)) {}
   OpenGlBackend(plugin::Context host, const plugin::Settings& settings, plugin::Native context)
-      : gpu::Backend(std::make_unique<Device>(host, settings, context)),
+      : gpu::Backend(host, std::make_unique<Device>(host, settings, context)),
         allows_shaders_(settings.flag(webdnn::kAllowShaders.key)) {}
 
   plugin::Refusal claim(plugin::Node node) const override {

@@ -30,9 +30,9 @@ class VulkanBackend : public gpu::Backend {
   }
 
   VulkanBackend(plugin::Context context, const plugin::Settings& settings)
-      : gpu::Backend(std::make_unique<Device>(context, settings)) {}
+      : gpu::Backend(context, std::make_unique<Device>(context, settings)) {}
   VulkanBackend(plugin::Context context, const plugin::Settings& settings, plugin::Native device)
-      : gpu::Backend(std::make_unique<Device>(context, settings, SharedDevice(device))) {}
+      : gpu::Backend(context, std::make_unique<Device>(context, settings, SharedDevice(device))) {}
 
   std::vector<plugin::Device> devices() const override {
     return static_cast<const Device&>(device()).describe_all();

@@ -1,6 +1,7 @@
 // From a graph to a package.
 #include <algorithm>
 #include <chrono>
+#include <set>
 
 #include "attributes.hpp"
 #include "channel_axes.hpp"
@@ -67,10 +68,11 @@ json::object port_json(Number id, const tenon_port& port, bool typed) {
 
 json::array placeholders_json(const GraphView& graph) {
   json::array names;
+  std::set<std::string> seen;
   for (size_t input = 0; input < graph.inputs().size(); ++input) {
     for (int32_t axis = 0; axis < graph.input_port(input).rank; ++axis) {
-      const json::string name(size_name(graph.input_port(input), axis));
-      if (!name.empty() && std::find(names.begin(), names.end(), name) == names.end()) {
+      const std::string name(size_name(graph.input_port(input), axis));
+      if (!name.empty() && seen.insert(name).second) {
         names.emplace_back(name);
       }
     }

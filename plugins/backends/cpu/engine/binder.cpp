@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <queue>
 #include <string>
 
 #include "cpu/engine/copy.hpp"
@@ -86,20 +87,19 @@ void Binder::deliver(Operand operand) {
 
 void Binder::place_buffers() {
   plugin::ArenaPlanner arena;
-  std::vector<const Buffer*> live;
+  const auto outlives = [](const Buffer* first, const Buffer* second) {
+    return first->last_entry > second->last_entry;
+  };
+  std::priority_queue<const Buffer*, std::vector<const Buffer*>, decltype(outlives)> live(outlives);
   for (Buffer& buffer : plan_.buffers) {
     if (buffer.kind != Buffer::Kind::kScratch) {
       continue;
     }
-    std::erase_if(live, [&](const Buffer* earlier) {
-      const bool dead = earlier->last_entry < buffer.first_entry;
-      if (dead) {
-        arena.release(earlier->place);
-      }
-      return dead;
-    });
+    for (; !live.empty() && live.top()->last_entry < buffer.first_entry; live.pop()) {
+      arena.release(live.top()->place);
+    }
     buffer.place = arena.allocate(buffer.bytes);
-    live.push_back(&buffer);
+    live.push(&buffer);
   }
   plan_.scratch_bytes = arena.bytes();
 }
@@ -226,9 +226,7 @@ void Binder::step(const char* name, int64_t flops, std::function<void(const Fram
 }
 
 void Binder::attribute_steps_to(Node node) {
-  while (schedule_.nodes[node_].raw() != node.raw()) {
-    ++node_;
-  }
+  node_ = schedule_.operands[node.output().index()].writer;
 }
 
 void Binder::copy(const Tensor& from, const Tensor& to) {

@@ -37,6 +37,7 @@ Compiler::Compiler(const plugin::Partition& partition, const Machine& machine,
   }
   for (size_t index = 0; index < partition.nodes().size(); ++index) {
     const Node node = partition.nodes()[index];
+    schedule_.operands[node.output().index()].writer = static_cast<int>(index);
     for (size_t slot = 0; slot < node.input_count(); ++slot) {
       if (const Operand input = node.input(slot)) {
         readers_[input.index()].push_back(index);
@@ -138,22 +139,15 @@ std::optional<Node> Compiler::sole_reader(Operand operand) const {
 }
 
 std::optional<Node> Compiler::pending_writer(Operand operand) const {
-  const size_t first = members_.front();
-  const size_t end = sole_reader(operand) ? readers_[operand.index()].front() : first;
-  for (size_t index = first; index < end; ++index) {
-    const Node node = partition_.nodes()[index];
-    if (node.output() == operand && (index == first || !taken_[index])) {
-      return node;
-    }
-  }
-  return std::nullopt;
+  const int writer = schedule_.operands[operand.index()].writer;
+  const bool is_pending =
+      writer >= 0 && (static_cast<size_t>(writer) == members_.front() || !taken_[writer]);
+  return is_pending && sole_reader(operand) ? std::optional(partition_.nodes()[writer])
+                                            : std::nullopt;
 }
 
 void Compiler::absorb(Node node) {
-  size_t index = members_.front();
-  while (partition_.nodes()[index].raw() != node.raw()) {
-    ++index;
-  }
+  const int index = schedule_.operands[node.output().index()].writer;
   taken_[index] = true;
   members_.push_back(index);
 }

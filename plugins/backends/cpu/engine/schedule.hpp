@@ -18,6 +18,7 @@ struct Schedule {
   };
 
   struct OperandInfo {
+    int writer = -1;       // the node whose first output it is
     int last_reader = -1;  // an entry
     int output_index = -1;
     std::byte* constant = nullptr;

@@ -22,18 +22,23 @@ class WeightMemory {
   std::vector<plugin::HostMemory> take_blocks() { return std::move(blocks_); }
 
  private:
-  void touch_pages();
+  struct Block {
+    std::byte* start = nullptr;
+    int64_t size = 0;
+    int64_t used = 0;
+    int64_t touched_pages = 0;
+  };
+
+  Block add_block(int64_t size);
+  std::byte* take(Block& block, int64_t size);
+  void touch_pages(Block& block) const;
 
   plugin::Context context_;
   const ThreadPool& pool_;
   int64_t expected_bytes_;
   int64_t allocated_bytes_ = 0;
   std::vector<plugin::HostMemory> blocks_;
-
-  // Of the last block.
-  int64_t size_ = 0;
-  int64_t used_ = 0;
-  int64_t touched_pages_ = 0;
+  Block shared_;
 };
 
 }  // namespace tenon::cpu
