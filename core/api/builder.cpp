@@ -79,6 +79,7 @@ tenon_error* tenon_builder_check_backend(const tenon_builder* builder, const cha
     tenon::Runtime& runtime = *not_null(builder, "builder")->runtime;
     not_null(name, "name");
     const tenon::PlanOptions options{runtime.operators(), {{name, runtime.start_backend(name)}}};
+    const tenon::LimitScope scope(builder->graph.limits());
     const std::unique_ptr<tenon::Graph> graph = builder->graph.copy();
     tenon::infer_graph(*graph, options.operators, tenon::Folding::kOff);
     const tenon::Placement placement(*graph, false, options);

@@ -21,12 +21,13 @@ class ApplicationGraph {
   void set_outputs(std::vector<Output> outputs);
   /// Throws for an id that names none.
   Value& value(tenon_id id) const;
+  /// The runtime's.
+  const Limits& limits() const { return limits_; }
 
   /// What the outputs depend on, as import_graph would give it. It shares the constants.
   std::unique_ptr<Graph> copy() const;
 
  private:
-  /// The runtime's.
   Limits limits_;
   tenon_source no_source_;
   ImportState state_;

@@ -99,9 +99,28 @@ json::object describe_plan(const Plan& plan) {
   return {{"stages", std::move(stages)}, {"memory", std::move(memory)}};
 }
 
+/// A file holds a name once, but a description repeats it wherever it is used.
+void charge_for_text(const Graph& graph, MemoryCharge& charge) {
+  constexpr size_t kCopies = 4;  // the tree, and the text as it grows
+  for (const Value& value : graph.values()) {
+    if (value.is_used() || value.producer != nullptr) {
+      charge.add(kCopies *
+                 (value.name.size() * (value.uses.size() + 1) + to_string(value.type).size()));
+    }
+  }
+  for (const Node& node : graph.nodes()) {
+    for (const Body& body : node.bodies) {
+      charge_for_text(*body.graph, charge);
+    }
+  }
+}
+
 }  // namespace
 
 std::string describe(const Model& model) {
+  const LimitScope scope(model.limits());
+  MemoryCharge charge;
+  charge_for_text(model.graph(), charge);
   const Strings& names = model.placeholders();
   return to_text(json::object{{"placeholders", json::array(names.begin(), names.end())},
                               {"plan", describe_plan(model.plan())}});

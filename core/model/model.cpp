@@ -11,6 +11,9 @@
 namespace tenon {
 namespace {
 
+/// The text of one size may repeat it hundreds of times.
+constexpr size_t kLongestPlaceholder = 4096;
+
 /// Puts the model's location before what `step` finds wrong with it.
 void naming_file(const ImportRequest& request, const std::function<void()>& step) {
   try {
@@ -65,16 +68,23 @@ Model::Model(std::shared_ptr<Runtime> runtime, const ImportRequest& request, con
     }
   }
 
+  list_ports();
+  list_placements(plan_);
+  warn_of_fallback();
+}
+
+void Model::list_ports() {
+  const LimitScope scope(limits_);
   for (const Value* input : graph_->inputs()) {
+    ports_charge_.add(to_string(input->type).size());
     inputs_.push_back(port_records_.emplace_back(input->name, input->type).raw());
     input_names_.add(input->name);
   }
   for (const Output& output : graph_->outputs()) {
+    ports_charge_.add(to_string(output.value->type).size());
     outputs_.push_back(port_records_.emplace_back(output.name, output.value->type).raw());
     output_names_.add(output.name);
   }
-  list_placements(plan_);
-  warn_of_fallback();
 }
 
 void Model::prepare_graph(const Config& config) {
@@ -136,6 +146,9 @@ void Model::settle_input_shapes(const Config& config) {
       const std::string text = to_string(dim);
       const bool is_named = uses_names && text != "?";
       const std::string name = is_named ? text : fmt::format("{}:{}", input->name, axis);
+      require(name.size() <= kLongestPlaceholder,
+              "a placeholder's name has {} bytes, but may have only {}", name.size(),
+              kLongestPlaceholder);
       if (!all_names.contains(name)) {
         all_names.add(name);
         if (!pins.contains(name)) {

@@ -46,6 +46,7 @@ class Model {
   void prepare_graph(const Config& config);
   void choose_outputs(const Strings& names);
   void settle_input_shapes(const Config& config);
+  void list_ports();
   void list_placements(const Plan& plan);
   void warn_of_fallback() const;
 
@@ -58,6 +59,7 @@ class Model {
   Metadata metadata_;
 
   std::deque<PortRecord> port_records_;
+  MemoryCharge ports_charge_;
   std::vector<tenon_port> inputs_;
   std::vector<tenon_port> outputs_;
   std::vector<tenon_placement> placements_;

@@ -97,7 +97,10 @@ class BindStep : public Step {
   BoundStage bind_stage(Frame& frame) const {
     frame.workspace().count_bind();
     infer_stage(frame);
+    constexpr size_t kBoundNodeBytes = 512;
     BoundStage stage{frame.key()};
+    stage.charge.add(outline_.entries.size() * kBoundNodeBytes +
+                     stage.key.size() * sizeof(int64_t));
     const Plan& plan = frame.plan();
     for (const size_t write : writes) {
       stage.results.push_back(frame.fact(*plan.registers[write].value).constant->load());

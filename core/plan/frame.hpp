@@ -21,6 +21,8 @@ struct BoundStage {
   std::vector<Tensor> results;
   /// For the steps that follow the binding step, in order.
   std::vector<std::unique_ptr<StepBinding>> bindings;
+  /// An estimate of all these, since a loop can fill the cache of every stage.
+  MemoryCharge charge = {};
 };
 
 class Frame {

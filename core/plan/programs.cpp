@@ -42,6 +42,7 @@ Programs::Programs(std::shared_ptr<Backend> backend, std::shared_ptr<PartitionVi
     : backend_(std::move(backend)), partition_(std::move(partition)), capacity_(capacity) {
   if (compiles_per_shape(*backend_, *partition_)) {
     partition_->drop_constants();  // each compile takes them from the graph, which keeps them
+    inputs_.insert(partition_->inputs().begin(), partition_->inputs().end());
   } else {
     general_ = std::make_shared<Program>(backend_, partition_);
   }
@@ -51,9 +52,7 @@ Programs::Programs(std::shared_ptr<Backend> backend, std::shared_ptr<PartitionVi
 /// decides a shape.
 Fact Programs::fixed_fact(Frame& frame, const Value& value) const {
   Fact fact = frame.fact(value);
-  const std::vector<const Value*>& inputs = partition_->inputs();
-  if (std::find(inputs.begin(), inputs.end(), &value) != inputs.end() &&
-      !decides_some_shape(value)) {
+  if (fact.constant && inputs_.contains(&value) && !decides_some_shape(value)) {
     fact.constant.reset();
   }
   return fact;

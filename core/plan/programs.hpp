@@ -4,6 +4,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <unordered_set>
 
 #include "core/plan/frame.hpp"
 #include "core/plan/partition_view.hpp"
@@ -45,6 +46,8 @@ class Programs {
   std::shared_ptr<PartitionView> partition_;
   size_t capacity_;
   std::shared_ptr<const Program> general_;
+  /// The partition's, if it is compiled for each set of shapes.
+  std::unordered_set<const Value*> inputs_;
   std::mutex mutex_;
   /// Most recently used first.
   std::list<std::pair<Ints, std::shared_ptr<const Program>>> by_shapes_;
