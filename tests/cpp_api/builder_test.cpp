@@ -55,6 +55,26 @@ TEST_CASE("A built graph is folded and rewritten") {
   CHECK(first_output(builder.build(), {1, 2}) == std::vector<float>{2, 4});
 }
 
+TEST_CASE("A built graph keeps to the limits") {
+  Builder builder(Runtime(Options()
+                              .ignore_environment()
+                              .set("limits.nodes", "2")
+                              .set("limits.rank", "2")
+                              .set("limits.memory_bytes", "1M")));
+  const tenon_id x = builder.input("x", DType::kFloat32, {1, 2});
+  CHECK_THROWS_WITH(builder.input("cube", DType::kFloat32, {1, 1, 1}), Contains("limits.rank"));
+  CHECK_THROWS_WITH(builder.add("Unsqueeze", {x, list_constant(builder, {0})}),
+                    Contains("limits.rank"));
+  CHECK_THROWS_WITH(list_constant(builder, std::vector<int64_t>(1 << 17)),
+                    Contains("limits.memory_bytes"));
+  const tenon_id y = builder.add("Neg", {builder.add("Abs", {x})});
+  CHECK_THROWS_WITH(builder.add("Neg", {y}), Contains("limits.nodes"));
+
+  builder.set_outputs({{"y", y}});
+  CHECK_THROWS_WITH(builder.build({{"limits.nodes", "1"}}), Contains("limits.nodes"));
+  CHECK(first_output(builder.build(), {1, -2}) == std::vector<float>{-1, -2});
+}
+
 TEST_CASE("A bad call fails at once, and changes nothing") {
   Builder builder(plain_runtime());
   const tenon_id x = builder.input("x", DType::kFloat32, {1, 2});

@@ -265,7 +265,9 @@ def parse_arguments() -> argparse.Namespace:
         arguments.engines = arguments.engines or list(BF16_ENGINES)
         if not set(arguments.engines) <= BF16_ENGINES.keys():
             parser.error(f"only {' and '.join(BF16_ENGINES)} compute in bf16")
-    if arguments.mode in ("shapes", "python", "scaling") and (arguments.models or arguments.engines):
+    if arguments.mode in ("shapes", "python", "scaling") and (
+        arguments.models or arguments.engines
+    ):
         parser.error(f"{arguments.mode} takes neither --models nor --engines")
     if arguments.mode == "footprint" and arguments.engines:
         parser.error("footprint does not take --engines")

@@ -89,7 +89,7 @@ def residual(size: int) -> LargeGraph:
 
 
 def alternating(size: int) -> LargeGraph:
-    """Only `reference` has Hardmax in float64, so every fourth node ends a partition."""
+    """The cpu backend leaves float64 to `reference`, so the two take turns."""
     nodes, y = ["v0 = Abs(x)"], np.abs(X)
     for step in range(size // 4):
         nodes += [

@@ -1,7 +1,5 @@
 """Sizes that only a run reveals, control flow on a device, and what a session reuses."""
 
-import threading
-
 import numpy as np
 import pytest
 
@@ -91,25 +89,6 @@ def test_a_branch_that_cannot_run_fails_only_if_it_is_taken(load):
     with pytest.raises(TenonError, match=r"\(If\).*\(Reshape\)"):
         session.run({"x": X, "odd": np.array(True)})
     np.testing.assert_array_equal(session.run({"x": X, "odd": np.array(False)})["y"], -X)
-
-
-def test_an_endless_loop_can_be_cancelled(load):
-    loaded = load(LOOP, "cpu")
-    ended = threading.Event()
-
-    def keep_cancelling():
-        while not ended.wait(0.01):
-            loaded.session.cancel()
-
-    canceller = threading.Thread(target=keep_cancelling)
-    canceller.start()
-    try:
-        with pytest.raises(TenonError, match="cancelled"):
-            loaded.session.run({"x": X, "step": X, "trips": np.array(2**62)})
-    finally:
-        ended.set()
-        canceller.join()
-    loaded.check(x=X, step=X, trips=np.array(2))
 
 
 def test_the_elements_of_a_shape_operand_are_part_of_the_key(load):

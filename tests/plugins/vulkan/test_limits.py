@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from core.limits.hostile import all_alive
 from plugins.cpu.operator_cases import case, fixed, graph_case, one_node, real, run, whole
 from plugins.cpu.test_products import TOLERANCE, weights
 from plugins.gpu.backends import VULKAN
@@ -63,6 +64,14 @@ def test_intermediate_tensors_spread_over_several_buffers(driver):
     session = session_for(graph)
     for _ in range(2):
         np.testing.assert_array_equal(session.run(graph.feeds())["s1"], run(graph)["s1"])
+
+
+def test_every_buffer_counts_against_the_limit_on_memory(driver):
+    driver.set(range=1 << 16, allocation=1 << 16)
+    runtime = VULKAN.create_runtime({"limits.memory_bytes": "1M"})
+    session = Session(Model(all_alive(20, 1 << 14).SerializeToString(), runtime=runtime))
+    with pytest.raises(TenonError, match=r"backend vulkan: .*limits\.memory_bytes"):
+        session.run({"x": real(1)})
 
 
 def test_a_buffer_grows_no_further_than_the_device_allows(driver):
