@@ -33,8 +33,10 @@ void* load_symbol(const std::string& path, const char* symbol) {
 
 const std::string& own_library_folder() {
   static const char anchor = 0;
-  static const std::string folder = folder_of(real_path(os::file_holding(&anchor)));
-  return folder;
+  // Never freed: a runtime may start while static objects are destroyed.
+  static const auto* const folder =
+      new std::string(folder_of(real_path(os::file_holding(&anchor))));
+  return *folder;
 }
 
 std::string probe_program() {

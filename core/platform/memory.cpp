@@ -31,4 +31,8 @@ uint64_t default_memory_limit() {
   return limit;
 }
 
+void return_free_memory() noexcept {
+  os::trim_heap();
+}
+
 }  // namespace tenon

@@ -54,10 +54,9 @@ bool path_exists(const std::string& path) {
 std::vector<std::string> files_in(const std::string& folder) {
   std::vector<std::string> files;
   std::error_code error;
-  fs::directory_iterator entry(path_from(folder), error);
-  for (; !error && entry != fs::directory_iterator(); entry.increment(error)) {
-    if (!is_folder(text_of(entry->path()))) {
-      files.push_back(text_of(entry->path()));
+  for (const fs::path& child : os::children_of(path_from(folder), error)) {
+    if (!is_folder(text_of(child))) {
+      files.push_back(text_of(child));
     }
   }
   if (error) {

@@ -1,6 +1,7 @@
 // Shared libraries. Paths are UTF-8.
 #pragma once
 
+#include <optional>
 #include <string>
 
 namespace tenon::os {
@@ -11,11 +12,15 @@ class Library {
   /// A name with no folder is looked for in the system's places, which never include the working
   /// directory. Throws std::runtime_error with the loader's reason.
   explicit Library(const std::string& path_or_name);
+  /// One that the process has loaded already.
+  static std::optional<Library> if_loaded(const std::string& name);
 
   /// Null if there is no such symbol.
   void* find(const char* symbol) const;
 
  private:
+  explicit Library(void* handle) : handle_(handle) {}
+
   void* handle_;
 };
 

@@ -24,6 +24,8 @@ void release_small(void* memory) noexcept;
 /// Straight from the system, and in huge pages where those are free for the asking.
 void* allocate_large(size_t bytes) noexcept;
 void release_large(void* memory, size_t bytes) noexcept;
+/// Gives the heap's free pages back to the system, where the allocator would keep them.
+void trim_heap() noexcept;
 
 /// The least of the machine's memory and of any cap on this process; 0 if none is known.
 uint64_t usable_memory_bytes();

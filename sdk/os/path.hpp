@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tenon::os {
 
@@ -15,5 +16,9 @@ std::string text_of(const std::filesystem::path& path);
 std::filesystem::path full_path(const std::filesystem::path& path);
 /// The same, with every link followed as far as the path exists.
 std::filesystem::path resolved_path(const std::filesystem::path& path);
+
+/// What a folder holds, in no order. libstdc++'s directory_iterator aborts when memory runs out.
+std::vector<std::filesystem::path> children_of(const std::filesystem::path& folder,
+                                               std::error_code& error);
 
 }  // namespace tenon::os

@@ -47,9 +47,8 @@ std::string contents_or_nothing(const fs::path& path) {
 std::vector<std::string> names_in(const fs::path& folder) {
   std::vector<std::string> names;
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::end(entry);
-       entry.increment(error)) {
-    names.push_back(os::text_of(entry->path().filename()));
+  for (const fs::path& child : os::children_of(folder, error)) {
+    names.push_back(os::text_of(child.filename()));
   }
   check_written(folder, error);
   return names;

@@ -199,10 +199,14 @@ CacheEntry::~CacheEntry() {
     return;
   }
   lock_.reset();
-  sweep(folder_, Sweep::kLeftovers);
-  // The remains of a failed download are no reason to evict a good one.
-  if (committed_) {
-    cache_.trim(folder_);
+  try {
+    sweep(folder_, Sweep::kLeftovers);
+    // The remains of a failed download are no reason to evict a good one.
+    if (committed_) {
+      cache_.trim(folder_);
+    }
+  } catch (const std::bad_alloc&) {
+    // The next load tidies up.
   }
 }
 

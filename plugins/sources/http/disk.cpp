@@ -62,13 +62,8 @@ bool is_id(std::string_view text) {
 }
 
 std::vector<fs::path> children_of(const fs::path& folder) {
-  std::vector<fs::path> children;
-  std::error_code error;
-  for (fs::directory_iterator child(folder, error); !error && child != fs::end(child);
-       child.increment(error)) {
-    children.push_back(child->path());
-  }
-  return children;
+  std::error_code ignored;
+  return os::children_of(folder, ignored);
 }
 
 fs::file_type type_of(const fs::path& path) {
@@ -96,8 +91,17 @@ fs::file_time_type::duration age_of(const fs::path& path) {
 }
 
 void remove_if_possible(const fs::path& path) {
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
+  try {
+    if (type_of(path) == fs::file_type::directory) {
+      for (const fs::path& child : children_of(path)) {
+        remove_if_possible(child);
+      }
+    }
+    std::error_code ignored;
+    fs::remove(path, ignored);
+  } catch (const std::bad_alloc&) {
+    // Destructors call this.
+  }
 }
 
 void sync_to_disk(const fs::path& path) {

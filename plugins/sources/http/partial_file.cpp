@@ -16,8 +16,12 @@ PartialFile::PartialFile(const fs::path& folder, const std::string& key)
 
 PartialFile::~PartialFile() {
   out_.close();
-  if (lock_ == nullptr || !can_resume()) {
-    discard();
+  try {
+    if (lock_ == nullptr || !can_resume()) {
+      discard();
+    }
+  } catch (const std::bad_alloc&) {
+    // The next load decides.
   }
 }
 

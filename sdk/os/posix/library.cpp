@@ -23,6 +23,11 @@ Library::Library(const std::string& path_or_name)
   }
 }
 
+std::optional<Library> Library::if_loaded(const std::string& name) {
+  void* handle = ::dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD);
+  return handle != nullptr ? std::optional(Library(handle)) : std::nullopt;
+}
+
 void* Library::find(const char* symbol) const {
   return ::dlsym(handle_, symbol);
 }

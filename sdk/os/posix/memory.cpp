@@ -3,6 +3,9 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include <algorithm>
 #include <cstdint>
@@ -78,6 +81,12 @@ uint64_t usable_memory_bytes() {
   }
   bytes = std::min(bytes, cgroup_memory_cap().value_or(bytes));
   return bytes < UINT64_MAX ? bytes : 0;
+}
+
+void trim_heap() noexcept {
+#ifdef __GLIBC__
+  ::malloc_trim(0);
+#endif
 }
 
 double peak_resident_bytes() {

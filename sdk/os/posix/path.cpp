@@ -1,5 +1,10 @@
 #include "os/path.hpp"
 
+#include <dirent.h>
+
+#include <cerrno>
+#include <memory>
+
 namespace tenon::os {
 
 namespace fs = std::filesystem;
@@ -30,6 +35,23 @@ fs::path resolved_path(const fs::path& path) {
   std::error_code error;
   const fs::path resolved = fs::weakly_canonical(full, error);
   return error ? full : resolved;
+}
+
+std::vector<fs::path> children_of(const fs::path& folder, std::error_code& error) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
+  std::vector<fs::path> children;
+  while (listing) {
+    errno = 0;
+    const dirent* entry = ::readdir(listing.get());  // NOLINT(concurrency-mt-unsafe): not shared
+    if (entry == nullptr) {
+      break;
+    }
+    if (const std::string_view name = entry->d_name; name != "." && name != "..") {
+      children.push_back(folder / name);
+    }
+  }
+  error.assign(errno, std::generic_category());
+  return children;
 }
 
 }  // namespace tenon::os

@@ -56,6 +56,12 @@ Library::Library(const std::string& path_or_name) {
   module_holding(&kAnchor, GET_MODULE_HANDLE_EX_FLAG_PIN);
 }
 
+std::optional<Library> Library::if_loaded(const std::string& name) {
+  HMODULE module = nullptr;
+  ::GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_PIN, path_from(name).c_str(), &module);
+  return module != nullptr ? std::optional(Library(module)) : std::nullopt;
+}
+
 void* Library::find(const char* symbol) const {
   return reinterpret_cast<void*>(::GetProcAddress(static_cast<HMODULE>(handle_), symbol));
 }

@@ -61,6 +61,10 @@ uint64_t usable_memory_bytes() {
   return bytes;
 }
 
+void trim_heap() noexcept {
+  ::HeapCompact(::GetProcessHeap(), 0);
+}
+
 double peak_resident_bytes() {
   PROCESS_MEMORY_COUNTERS counters{};
   ::GetProcessMemoryInfo(::GetCurrentProcess(), &counters, sizeof counters);

@@ -74,4 +74,14 @@ fs::path resolved_path(const fs::path& path) {
   return full;
 }
 
+std::vector<std::filesystem::path> children_of(const std::filesystem::path& folder,
+                                               std::error_code& error) {
+  std::vector<std::filesystem::path> children;
+  for (std::filesystem::directory_iterator child(folder, error); !error && child != end(child);
+       child.increment(error)) {
+    children.push_back(child->path());
+  }
+  return children;
+}
+
 }  // namespace tenon::os

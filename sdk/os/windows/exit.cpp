@@ -1,0 +1,7 @@
+#include "os/exit.hpp"
+
+namespace tenon::os {
+
+void call_first_at_exit(ExitHandler /*handler*/) noexcept {}
+
+}  // namespace tenon::os
