@@ -272,7 +272,12 @@ class PlannedBinding : public plugin::Binding {
 class ScheduledProgram : public plugin::Program {
  public:
   ScheduledProgram(const plugin::Partition& partition, Device& device, plugin::Context context)
-      : schedule_(Compiler::compile(partition, device)), device_(device), context_(context) {}
+      : schedule_(Compiler::compile(partition, device)), device_(device), context_(context) {
+    pipelines_.reserve(schedule_.kernels.size());
+    for (const Schedule::Kernel& kernel : schedule_.kernels) {
+      pipelines_.push_back(kernel.pipeline->shared_from_this());
+    }
+  }
 
   std::unique_ptr<plugin::Binding> bind(const plugin::Shapes& shapes,
                                         plugin::Stream* stream) const override {
@@ -292,6 +297,7 @@ class ScheduledProgram : public plugin::Program {
   }
 
   Schedule schedule_;
+  std::vector<std::shared_ptr<const Pipeline>> pipelines_;
   Device& device_;
   plugin::Context context_;
 };
@@ -329,6 +335,7 @@ Refusal Backend::claim(Node node) const {
 }
 
 std::unique_ptr<plugin::Program> Backend::compile(const plugin::Partition& partition) {
+  const std::shared_lock lock(compiling_);
   return std::make_unique<ScheduledProgram>(partition, *device_, context_);
 }
 
@@ -337,7 +344,17 @@ std::unique_ptr<plugin::Stream> Backend::create_stream() {
 }
 
 void Backend::self_test() {
+  const std::shared_lock lock(compiling_);
   check_known_answers(*device_);
+}
+
+void Backend::trim() {
+  {
+    const std::lock_guard lock(spare_mutex_);
+    spare_queue_.reset();
+  }
+  const std::lock_guard lock(compiling_);
+  device_->trim();
 }
 
 std::string Backend::identity() const {

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 
 #include "gpu/device.hpp"
 #include "tenon/plugin/backend.hpp"
@@ -19,6 +20,7 @@ class Backend : public plugin::InteropBackend {
   std::unique_ptr<plugin::Stream> create_stream() override;
   void self_test() override;
   std::string identity() const override;
+  void trim() override;
 
   void* allocate(uint64_t bytes) override;
   void release(void* buffer) noexcept override;
@@ -46,6 +48,8 @@ class Backend : public plugin::InteropBackend {
 
   plugin::Context context_;
   std::unique_ptr<Device> device_;
+  /// Shared while pipelines are in use that no program holds yet.
+  std::shared_mutex compiling_;
   std::mutex spare_mutex_;
   std::unique_ptr<Queue> spare_queue_;
 };

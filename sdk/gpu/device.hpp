@@ -84,8 +84,8 @@ struct Shader {
   std::function<void(std::span<const uint32_t>)> inspect = nullptr;
 };
 
-/// A compiled shader. It belongs to its device, and lives as long.
-class Pipeline {
+/// A compiled shader. Its device keeps it until a `trim` finds that nobody shares it.
+class Pipeline : public std::enable_shared_from_this<Pipeline> {
  public:
   virtual ~Pipeline() = default;
 };
@@ -168,6 +168,8 @@ class Device {
   virtual std::shared_ptr<Buffer> allocate(uint64_t bytes) = 0;
   /// Compiles in parallel. Sources that it has seen before cost nothing.
   virtual std::vector<const Pipeline*> build(std::span<const Shader> shaders) = 0;
+  /// Destroys the pipelines that nobody shares.
+  virtual void trim() = 0;
   virtual std::unique_ptr<Queue> create_queue() = 0;
 
   // The rest is optional.

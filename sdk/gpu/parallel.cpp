@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstring>
 #include <future>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -18,8 +19,12 @@ void run_in_parallel(size_t count, const std::function<void(size_t)>& task) {
     }
   };
   std::vector<std::future<void>> workers;
-  while (workers.size() + 1 < std::min(count, cores)) {
-    workers.push_back(std::async(std::launch::async, work));
+  try {
+    while (workers.size() + 1 < std::min(count, cores)) {
+      workers.push_back(std::async(std::launch::async, work));
+    }
+  } catch (const std::system_error&) {
+    // The system allows no more threads, so those that there are will do it all.
   }
   work();
   for (std::future<void>& worker : workers) {

@@ -18,9 +18,9 @@ class PipelineCache {
   /// Calls `compile`, in parallel, for the shaders that are new. One that fails is not remembered.
   std::vector<const Pipeline*> build(std::span<const Shader> shaders, const Compile& compile) {
     const std::lock_guard lock(mutex_);
-    std::map<std::unique_ptr<Pipeline>*, const Shader*> missing;
+    std::map<std::shared_ptr<Pipeline>*, const Shader*> missing;
     for (const Shader& shader : shaders) {
-      if (std::unique_ptr<Pipeline>& slot = pipeline_of_source_[shader.source]; slot == nullptr) {
+      if (std::shared_ptr<Pipeline>& slot = pipeline_of_source_[shader.source]; slot == nullptr) {
         missing.emplace(&slot, &shader);
       }
     }
@@ -38,9 +38,15 @@ class PipelineCache {
     return pipelines;
   }
 
+  void trim() {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(pipeline_of_source_,
+                  [](const auto& entry) { return entry.second.use_count() <= 1; });
+  }
+
  private:
   std::mutex mutex_;
-  std::map<std::string, std::unique_ptr<Pipeline>> pipeline_of_source_;
+  std::map<std::string, std::shared_ptr<Pipeline>> pipeline_of_source_;
 };
 
 }  // namespace tenon::gpu

@@ -16,6 +16,7 @@ class Device : public gpu::Device {
   const gpu::Limits& limits() const override { return limits_; }
   std::shared_ptr<gpu::Buffer> allocate(uint64_t bytes) override;
   std::vector<const gpu::Pipeline*> build(std::span<const gpu::Shader> shaders) override;
+  void trim() override { pipelines_.trim(); }
   std::unique_ptr<gpu::Queue> create_queue() override;
 
  private:

@@ -17,6 +17,6 @@ tenon_add_plugin(opengl SOURCES ${sources})
 set_source_files_properties(translation.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(tenon_opengl PRIVATE .. ../../formats)
 target_include_directories(tenon_opengl SYSTEM PRIVATE ${EGL_INCLUDE_DIR} ${GL_INCLUDE_DIR})
-target_link_libraries(tenon_opengl PRIVATE tenon_gpu tenon_spirv_cross ${CMAKE_DL_LIBS})
+target_link_libraries(tenon_opengl PRIVATE tenon_gpu tenon_spirv_cross)
 target_compile_definitions(tenon_opengl PRIVATE
   EGL_EGL_PROTOTYPES=0 EGL_NO_X11 TENON_OPENGL_VERSION="${PROJECT_VERSION}")

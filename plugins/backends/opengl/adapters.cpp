@@ -31,6 +31,9 @@ Adapters::Adapters(const plugin::Settings& settings) : kinds_(kinds_for(settings
       }
       adapters_.push_back(std::move(adapter));
     } catch (const Error& error) {
+      if (error.code() == TENON_ERROR_OUT_OF_MEMORY) {
+        throw;  // which says nothing about the device
+      }
       problem = problem.empty() ? error.what() : problem;
     }
   }

@@ -1,11 +1,11 @@
 #include "opengl/adopted_context.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "opengl/saved_state.hpp"
+#include "os/library.hpp"
 
 namespace tenon::opengl {
 namespace {
@@ -31,10 +31,10 @@ AdoptedContext::AdoptedContext(void* handle, plugin::Context host) : host_(host)
   FindFunction find = nullptr;
   for (const WindowSystem& system : kWindowSystems) {
     // A library that the application has not loaded has no context.
-    void* library = handle_ == nullptr ? dlopen(system.library, RTLD_NOW | RTLD_NOLOAD) : nullptr;
-    if (library != nullptr) {
-      current_ = reinterpret_cast<void* (*)()>(dlsym(library, system.current_context));
-      find = reinterpret_cast<FindFunction>(dlsym(library, system.find_function));
+    const std::optional<os::Library> library = os::Library::if_loaded(system.library);
+    if (library && handle_ == nullptr) {
+      current_ = reinterpret_cast<void* (*)()>(library->find(system.current_context));
+      find = reinterpret_cast<FindFunction>(library->find(system.find_function));
       handle_ = current_ != nullptr && find != nullptr ? current_() : nullptr;
     }
   }

@@ -2,6 +2,7 @@
 #include "gpu/backend.hpp"
 
 #include "opengl/device.hpp"
+#include "support/exit_guard.hpp"
 #include "tenon/plugin.hpp"
 #include "webdnn/shader_node.hpp"
 
@@ -56,4 +57,7 @@ class OpenGlBackend : public gpu::Backend {
 }  // namespace
 }  // namespace tenon::opengl
 
-TENON_PLUGIN(TENON_OPENGL_VERSION, tenon::opengl::OpenGlBackend)
+const tenon_plugin* TENON_CALL tenon_plugin_entry(const tenon_host* host) {
+  using namespace tenon;
+  return ExitGuard::around(plugin::describe<opengl::OpenGlBackend>(host, TENON_OPENGL_VERSION));
+}

@@ -38,20 +38,6 @@ void Context::run(const char* action, const Work& work) {
   enter(std::cref(task));
 }
 
-void Context::discard(Work deletion) noexcept {
-  try {
-    {
-      const std::lock_guard lock(discarded_mutex_);
-      discarded_.push_back(std::move(deletion));
-    }
-    if (is_reachable()) {
-      run("delete objects", [](const Gl&) {});
-    }
-  } catch (const std::exception&) {
-    // The objects go with the context.
-  }
-}
-
 void Context::delete_discarded() {
   std::vector<Work> deletions;
   {

@@ -26,7 +26,19 @@ class Context {
   void run(const char* action, const Work& work);
 
   /// Deletes objects: now if this thread can reach the context, and otherwise in the next `run`.
-  void discard(Work deletion) noexcept;
+  template <class Deletion>
+  void discard(Deletion deletion) noexcept {
+    try {
+      if (is_reachable()) {
+        run("delete objects", std::cref(deletion));
+      } else {
+        const std::lock_guard lock(discarded_mutex_);
+        discarded_.emplace_back(std::move(deletion));
+      }
+    } catch (const std::exception&) {
+      // The objects go with the context.
+    }
+  }
 
  protected:
   virtual bool is_reachable() const = 0;

@@ -1,8 +1,8 @@
 #include "opengl/egl.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
+#include "os/library.hpp"
 #include "tenon/common.hpp"
 
 namespace tenon::opengl {
@@ -30,20 +30,32 @@ struct Egl {
 #undef TENON_EGL_DECLARE
 };
 
+constexpr const char* kEglLibrary = "libEGL.so.1";
+
+[[noreturn]] void fail_without_egl() {
+  throw Error(TENON_ERROR_UNAVAILABLE,
+              fmt::format("the EGL library, {}, is not installed", kEglLibrary));
+}
+
+os::Library load_egl() {
+  try {
+    return os::Library(kEglLibrary);
+  } catch (const std::runtime_error&) {
+    fail_without_egl();
+  }
+}
+
 Egl open_egl() {
-  constexpr const char* kLibrary = "libEGL.so.1";
-  // Never closed: a driver's threads may outlive its contexts.
-  void* library = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL);
-  void* entry = library != nullptr ? dlsym(library, "eglGetProcAddress") : nullptr;
+  const os::Library library = load_egl();
+  void* entry = library.find("eglGetProcAddress");
   if (entry == nullptr) {
-    throw Error(TENON_ERROR_UNAVAILABLE,
-                fmt::format("the EGL library, {}, is not installed", kLibrary));
+    fail_without_egl();
   }
   Egl egl{reinterpret_cast<FindFunction>(entry)};
   // Before EGL 1.5, that finds only the functions of extensions.
   const auto find = [&](const char* name) {
     const Function function = egl.find(name);
-    return function != nullptr ? function : reinterpret_cast<Function>(dlsym(library, name));
+    return function != nullptr ? function : reinterpret_cast<Function>(library.find(name));
   };
 #define TENON_EGL_LOAD(name, Type) egl.name = reinterpret_cast<Type>(find("egl" #name));
   TENON_EGL_FUNCTIONS(TENON_EGL_LOAD)

@@ -29,6 +29,9 @@ void OwnContext::open(const EglDevice& device, std::span<const ContextKind> kind
       if (problems != error.what()) {
         problems.append(problems.empty() ? "" : ", and ").append(error.what());
       }
+    } catch (...) {
+      egl_.reset();  // on its own thread
+      throw;
     }
   }
   throw Error(TENON_ERROR_UNAVAILABLE, problems);

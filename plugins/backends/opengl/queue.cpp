@@ -9,6 +9,11 @@
 #include "opengl/recording.hpp"
 
 namespace tenon::opengl {
+namespace {
+
+constexpr size_t kMostRunning = 64;
+
+}  // namespace
 
 Queue::~Queue() {
   if (!running_.empty()) {
@@ -111,7 +116,15 @@ std::unique_ptr<gpu::Recording> Queue::record(std::span<const gpu::Dispatch> dis
   return std::make_unique<Recording>(context_, limits_, dispatches, timed);
 }
 
+/// Without a limit, a long Loop would pile up fences, and work that cannot be cancelled.
+void Queue::limit_lead() {
+  if (running_.size() > kMostRunning) {
+    wait(last_fence() - kMostRunning / 2);
+  }
+}
+
 tenon_fence Queue::submit(gpu::Recording& recording) {
+  limit_lead();
   context_.run("run the kernels", [&](const Gl& gl) {
     static_cast<const Recording&>(recording).replay(gl);
     add_fence(gl);
@@ -120,6 +133,7 @@ tenon_fence Queue::submit(gpu::Recording& recording) {
 }
 
 void Queue::add_fence(const Gl& gl) {
+  running_.reserve(std::max(running_.size() + 1, kMostRunning));  // before there is one to lose
   if (GLsync fence = gl.FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0)) {
     running_.push_back(fence);
     is_open_ = false;
@@ -131,11 +145,7 @@ tenon_fence Queue::flush() {
   if (is_open_) {
     context_.run("start the work", [this](const Gl& gl) { add_fence(gl); });
   }
-  // Whoever only ever flushes must not pile up fences.
-  constexpr size_t kMostRunning = 64;
-  if (running_.size() > kMostRunning) {
-    wait(completed_ + 1);
-  }
+  limit_lead();
   return running_.empty() ? 0 : last_fence();
 }
 
@@ -146,7 +156,7 @@ void Queue::wait(tenon_fence fence) {
     context_.run("finish the work", [this](const Gl& gl) {
       if (gl.ClientWaitSync(running_.front(), 0, kPatienceNs) != GL_TIMEOUT_EXPIRED) {
         gl.DeleteSync(running_.front());
-        running_.pop_front();
+        running_.erase(running_.begin());
         ++completed_;
       }
     });

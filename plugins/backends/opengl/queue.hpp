@@ -1,7 +1,7 @@
 // One session's share of the context's single stream of commands: its fences and staging memory.
 #pragma once
 
-#include <deque>
+#include <vector>
 
 #include "opengl/buffer.hpp"
 
@@ -36,11 +36,12 @@ class Queue : public gpu::Queue {
   void enqueue_copy(Address from, Address to, uint64_t bytes);
   void download_by_mapping(Address from, std::span<std::byte> to);
   void add_fence(const Gl& gl);
+  void limit_lead();
   tenon_fence last_fence() const { return completed_ + running_.size(); }
 
   Context& context_;
   const gpu::Limits& limits_;
-  std::deque<GLsync> running_;
+  std::vector<GLsync> running_;
   tenon_fence completed_ = 0;
   /// Whether any work follows the last fence.
   bool is_open_ = false;

@@ -1,11 +1,21 @@
 #include "opengl/worker.hpp"
 
 #include <chrono>
+#include <system_error>
 #include <utility>
+
+#include "tenon/common.hpp"
 
 namespace tenon::opengl {
 
-Worker::Worker() : thread_([this] { serve(); }) {}
+Worker::Worker() {
+  try {
+    thread_ = std::thread([this] { serve(); });
+  } catch (const std::system_error& error) {
+    throw Error(TENON_ERROR_OUT_OF_MEMORY,
+                std::string("could not start the context's thread: ") + error.what());
+  }
+}
 
 Worker::~Worker() {
   announce(State::kStopped);

@@ -28,6 +28,7 @@ namespace tenon::vulkan {
   X(vkDestroyDevice)                                  \
   X(vkGetDeviceQueue)                                 \
   X(vkQueueSubmit)                                    \
+  X(vkQueueWaitIdle)                                  \
   X(vkCreateBuffer)                                   \
   X(vkDestroyBuffer)                                  \
   X(vkGetBufferMemoryRequirements)                    \

@@ -1,6 +1,7 @@
 // The vulkan backend: the kernel library of sdk/gpu on a Vulkan device.
 #include "gpu/backend.hpp"
 
+#include "support/exit_guard.hpp"
 #include "tenon/plugin.hpp"
 #include "vulkan/device.hpp"
 
@@ -46,4 +47,8 @@ class VulkanBackend : public gpu::Backend {
 }  // namespace
 }  // namespace tenon::vulkan
 
-TENON_PLUGIN(TENON_VULKAN_VERSION, tenon::vulkan::VulkanBackend)
+const tenon_plugin* TENON_CALL tenon_plugin_entry(const tenon_host* host) {
+  using namespace tenon;
+  return ExitGuard::around(plugin::describe<vulkan::VulkanBackend>(host, TENON_VULKAN_VERSION),
+                           vulkan::Connection::finish_all);
+}

@@ -1,5 +1,7 @@
 #include "vulkan/connection.hpp"
 
+#include <set>
+
 #include "vulkan/demand.hpp"
 
 namespace tenon::vulkan {
@@ -20,6 +22,16 @@ VkAccessFlags accesses_of(VkPipelineStageFlags stages) {
     accesses |= VK_ACCESS_HOST_READ_BIT;
   }
   return accesses;
+}
+
+struct OwnConnections {
+  std::mutex mutex;
+  std::set<Connection*> all;
+};
+
+OwnConnections& own_connections() {
+  static auto* const connections = new OwnConnections();  // never freed: it serves at exit
+  return *connections;
 }
 
 }  // namespace
@@ -43,6 +55,9 @@ Connection::Connection(Instance& instance, const Adapter& adapter)
   check(api().vkCreateDevice(adapter.handle, &info, nullptr, &device), "open the device");
   device_ = {device, [this](VkDevice old) { api().vkDestroyDevice(old, nullptr); }};
   api().vkGetDeviceQueue(device, adapter.queue_family, 0, &queue_);
+
+  const std::lock_guard lock(own_connections().mutex);
+  own_connections().all.insert(this);
 }
 
 Connection::Connection(Instance& instance, const Adapter& adapter, const SharedDevice& shared)
@@ -52,6 +67,21 @@ Connection::Connection(Instance& instance, const Adapter& adapter, const SharedD
       queue_(shared.handles().queue),
       shared_(shared.handles()),
       has_timeline_semaphores_(shared.enables_timeline_semaphores()) {}
+
+Connection::~Connection() {
+  if (!is_shared()) {
+    const std::lock_guard lock(own_connections().mutex);
+    own_connections().all.erase(this);
+  }
+}
+
+void Connection::finish_all() {
+  const std::lock_guard lock(own_connections().mutex);
+  for (Connection* connection : own_connections().all) {
+    const std::lock_guard queue_lock(connection->queue_mutex_);
+    connection->api().vkQueueWaitIdle(connection->queue_);
+  }
+}
 
 void Connection::require_shared() const {
   demand(is_shared(),
@@ -98,8 +128,6 @@ void Connection::barrier(VkCommandBuffer commands, VkPipelineStageFlags before,
 
 void Connection::submit(const Semaphores& waits, std::span<const VkCommandBuffer> commands,
                         const Semaphores& signals, VkFence fence) {
-  const std::vector<VkPipelineStageFlags> stages(waits.handles.size(),
-                                                 VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
   const VkTimelineSemaphoreSubmitInfo values{
       .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
       .waitSemaphoreValueCount = static_cast<uint32_t>(waits.values.size()),
@@ -110,7 +138,7 @@ void Connection::submit(const Semaphores& waits, std::span<const VkCommandBuffer
                           .pNext = has_timeline_semaphores_ ? &values : nullptr,
                           .waitSemaphoreCount = values.waitSemaphoreValueCount,
                           .pWaitSemaphores = waits.handles.data(),
-                          .pWaitDstStageMask = stages.data(),
+                          .pWaitDstStageMask = waits.stages.data(),
                           .commandBufferCount = static_cast<uint32_t>(commands.size()),
                           .pCommandBuffers = commands.data(),
                           .signalSemaphoreCount = values.signalSemaphoreValueCount,

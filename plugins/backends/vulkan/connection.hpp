@@ -14,12 +14,19 @@ namespace tenon::vulkan {
 struct Semaphores {
   std::vector<VkSemaphore> handles;
   std::vector<uint64_t> values;  // 0 for a binary one
+  std::vector<VkPipelineStageFlags> stages;
 };
 
 class Connection {
  public:
   Connection(Instance& instance, const Adapter& adapter);
   Connection(Instance& instance, const Adapter& adapter, const SharedDevice& shared);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  /// Waits for the work on every device but the application's.
+  static void finish_all();
 
   Instance& instance() const { return instance_; }
   const Api& api() const { return instance_.api(); }

@@ -19,6 +19,7 @@ class Device : public gpu::Device {
   const gpu::Limits& limits() const override { return adapter_.limits; }
   std::shared_ptr<gpu::Buffer> allocate(uint64_t bytes) override;
   std::vector<const gpu::Pipeline*> build(std::span<const gpu::Shader> shaders) override;
+  void trim() override { pipelines_.trim(); }
   std::unique_ptr<gpu::Queue> create_queue() override;
   std::shared_ptr<gpu::Buffer> allocate_staging(uint64_t bytes) override;
   std::shared_ptr<gpu::Buffer> import_buffer(plugin::Native native, TensorView shape) override;

@@ -34,6 +34,7 @@ Semaphores checked_semaphores(const Connection& connection, const tenon_vulkan_s
         "a semaphore has a value, but the device's create_info does not enable timelineSemaphore");
     semaphores.handles.push_back(first[index].semaphore);
     semaphores.values.push_back(first[index].value);
+    semaphores.stages.push_back(VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
   }
   return semaphores;
 }
@@ -193,14 +194,15 @@ void Queue::synchronise(plugin::Native native) {
 }
 
 tenon_fence Queue::flush() {
-  const std::optional<Semaphores> signals = std::exchange(signals_, {});
   const bool is_new = timeline_.has_unsent_work() || timeline_.last_sent() > handed_over_;
   if (is_new && connection_.is_shared()) {
     connection_.barrier(timeline_.commands(), VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
                         VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT);
   }
-  if (signals || timeline_.has_unsent_work()) {
-    timeline_.send(signals.value_or(Semaphores()));
+  if (const std::optional<Semaphores> signals = std::exchange(signals_, {})) {
+    timeline_.send(*signals);
+  } else if (timeline_.has_unsent_work()) {
+    timeline_.send();
   }
   return handed_over_ = timeline_.last_sent();
 }

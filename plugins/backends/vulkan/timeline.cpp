@@ -28,35 +28,41 @@ template <class Action>
 void Timeline::attempt(Action action) {
   try {
     action();
-  } catch (const Error& error) {
-    const char* advice = error.code() == TENON_ERROR_DEVICE ? "" : "; create a new session";
-    failure_ = failure_.value_or(Error(error.code(), error.what() + std::string(advice)));
-    open_.reset();
+  } catch (...) {
+    failure_ = failure_ ? failure_ : std::current_exception();
+    open_.clear();
     waits_ = {};
   }
 }
 
 void Timeline::throw_if_failed() const {
-  if (failure_) {
-    throw Error(*failure_);
+  if (!failure_) {
+    return;
+  }
+  try {
+    std::rethrow_exception(failure_);
+  } catch (const Error& error) {
+    const char* advice = error.code() == TENON_ERROR_DEVICE ? "" : "; create a new session";
+    throw Error(error.code(), error.what() + std::string(advice));
+  } catch (const std::bad_alloc&) {
+    throw Error(TENON_ERROR_OUT_OF_MEMORY, "out of memory; create a new session");
   }
 }
 
 Timeline::Submission& Timeline::open() {
   throw_if_failed();
-  if (open_) {
-    return *open_;
+  if (!open_.empty()) {
+    return open_.front();
   }
   const Api& api = connection_.api();
   if (spare_.empty()) {
     spare_.push_back({connection_.create(api.vkCreateFence, api.vkDestroyFence,
                                          {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, "create a fence")});
   }
-  VkFence fence = spare_.back().fence.get();
+  VkFence fence = spare_.front().fence.get();
   check(api.vkResetFences(connection_.device(), 1, &fence), "reset a fence");
-  open_ = std::move(spare_.back());
-  spare_.pop_back();
-  return *open_;
+  open_.splice(open_.end(), spare_, spare_.begin());
+  return open_.front();
 }
 
 VkCommandBuffer Timeline::commands() {
@@ -65,8 +71,10 @@ VkCommandBuffer Timeline::commands() {
     if (submission.own_used == submission.own.size()) {
       submission.own.push_back(connection_.allocate_commands(pool_.get()));
     }
+    submission.commands.reserve(submission.commands.size() + 1);
     VkCommandBuffer fresh = submission.own[submission.own_used++];
     connection_.begin(fresh, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
+    submission.commands.push_back(fresh);
     recording_ = fresh;
   }
   return recording_;
@@ -75,7 +83,6 @@ VkCommandBuffer Timeline::commands() {
 void Timeline::end_recording() {
   if (VkCommandBuffer finished = std::exchange(recording_, nullptr)) {
     check(connection_.api().vkEndCommandBuffer(finished), "record copies");
-    open().commands.push_back(finished);
   }
 }
 
@@ -96,11 +103,10 @@ void Timeline::send(const Semaphores& signals) {
 
 void Timeline::submit(const Semaphores& signals) {
   end_recording();
-  Submission submission = std::move(open());
-  open_.reset();
+  const Submission& submission = open();
   connection_.submit(std::exchange(waits_, {}), submission.commands, signals,
                      submission.fence.get());
-  running_.push_back(std::move(submission));
+  running_.splice(running_.end(), open_);
 }
 
 void Timeline::wait_for(VkFence fence) const {
@@ -130,8 +136,7 @@ void Timeline::retire_oldest() {
   oldest.commands.clear();
   oldest.has_recorded_work = false;
   oldest.buffers.clear();
-  spare_.push_back(std::move(oldest));
-  running_.pop_front();
+  spare_.splice(spare_.begin(), running_, running_.begin());
   ++completed_;
 }
 

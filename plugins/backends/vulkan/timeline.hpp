@@ -1,8 +1,8 @@
 // One stream's submissions to the hardware queue, numbered from 1, and what each keeps alive.
 #pragma once
 
-#include <deque>
-#include <optional>
+#include <exception>
+#include <list>
 
 #include "vulkan/connection.hpp"
 
@@ -25,8 +25,8 @@ class Timeline {
   Semaphores& waits() { return waits_; }
 
   bool is_recording() const { return recording_ != nullptr; }
-  bool has_recorded_work() const { return open_ && open_->has_recorded_work; }
-  bool has_unsent_work() const { return open_.has_value() || !waits_.handles.empty(); }
+  bool has_recorded_work() const { return !open_.empty() && open_.front().has_recorded_work; }
+  bool has_unsent_work() const { return !open_.empty() || !waits_.handles.empty(); }
 
   tenon_fence last_sent() const { return completed_ + running_.size(); }
   tenon_fence next() const { return last_sent() + 1; }
@@ -57,13 +57,14 @@ class Timeline {
 
   Connection& connection_;
   Owned<VkCommandPool> pool_;
-  std::optional<Submission> open_;
+  // A submission is spliced from list to list, so that no lack of memory can lose it.
+  std::list<Submission> spare_;
+  std::list<Submission> open_;  // at most one
+  std::list<Submission> running_;
   VkCommandBuffer recording_ = nullptr;
   Semaphores waits_;
-  std::deque<Submission> running_;
-  std::vector<Submission> spare_;
   tenon_fence completed_ = 0;
-  std::optional<Error> failure_;
+  std::exception_ptr failure_;
 };
 
 }  // namespace tenon::vulkan

@@ -1,12 +1,12 @@
 if(NOT UNIX)
-  message(STATUS "Leaving out the webnn backend: it opens its drivers with dlopen")
+  message(STATUS "Leaving out the webnn backend: its drivers are not ported to this system")
   return()
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ops/*.cpp)
 tenon_add_plugin(webnn SOURCES ${sources})
-target_include_directories(tenon_webnn PRIVATE .. ${PROJECT_SOURCE_DIR}/sdk)
-target_link_libraries(tenon_webnn PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
+target_include_directories(tenon_webnn PRIVATE ..)
+target_link_libraries(tenon_webnn PRIVATE fmt::fmt tenon_os)
 target_compile_definitions(tenon_webnn PRIVATE TENON_WEBNN_VERSION="${PROJECT_VERSION}")
 set_target_properties(tenon_webnn PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 

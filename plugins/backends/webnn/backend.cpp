@@ -1,6 +1,7 @@
 // The webnn backend: it hands whole partitions to a vendor's runtime, through a driver.
 #include <fmt/core.h>
 
+#include "support/exit_guard.hpp"
 #include "tenon/plugin.hpp"
 #include "webnn/loader.hpp"
 #include "webnn/program.hpp"
@@ -78,7 +79,12 @@ class WebnnBackend : public plugin::Backend {
   }
 
   std::unique_ptr<plugin::Program> compile(const plugin::Partition& partition) override {
-    return compile_partition(partition, *driver_, weights_, context_, uses_cache_);
+    return compile_partition(partition, *driver_, weights_, graphs_, context_, uses_cache_);
+  }
+
+  void trim() override {
+    graphs_.trim();
+    weights_.sweep();
   }
 
  private:
@@ -86,10 +92,14 @@ class WebnnBackend : public plugin::Backend {
   DeviceRequest request_;
   WeightPool weights_;
   std::unique_ptr<Driver> driver_;
+  LiveGraphs graphs_;
   bool uses_cache_ = false;
 };
 
 }  // namespace
 }  // namespace tenon::delegate
 
-TENON_PLUGIN(TENON_WEBNN_VERSION, tenon::delegate::WebnnBackend)
+const tenon_plugin* TENON_CALL tenon_plugin_entry(const tenon_host* host) {
+  using namespace tenon;
+  return ExitGuard::around(plugin::describe<delegate::WebnnBackend>(host, TENON_WEBNN_VERSION));
+}

@@ -111,6 +111,8 @@ class Graph {
 
   /// Optional: bytes for Driver::restore.
   virtual std::vector<std::byte> save() const { return {}; }
+  /// Optional: gives back what it keeps for later dispatches. Some may be in progress.
+  virtual void trim() const {}
 };
 
 /// Is given each operand before its first use, and none that the outputs do not depend on.

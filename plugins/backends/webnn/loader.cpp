@@ -1,28 +1,27 @@
 #include "webnn/loader.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <cstdlib>
+#include <filesystem>
+
+#include "os/library.hpp"
+#include "os/path.hpp"
 
 namespace tenon::delegate {
 namespace {
 
 constexpr const char* kDriverEntry = "tenon_webnn_driver_1";
 
-std::string locate_drivers() {
-  Dl_info plugin{};
-  if (dladdr(reinterpret_cast<void*>(&locate_drivers), &plugin) == 0) {
-    return "";
-  }
-  const std::unique_ptr<char, void (*)(void*)> real(realpath(plugin.dli_fname, nullptr), std::free);
-  const std::string path = real ? real.get() : plugin.dli_fname;
-  return path.substr(0, path.rfind('/')) + "/webnn";
+const std::string& driver_folder() {
+  // Never freed: a runtime may start while static objects are destroyed.
+  static const auto* const folder = [] {
+    const std::filesystem::path plugin = os::path_from(os::file_holding(kDriverEntry));
+    std::error_code error;
+    const std::filesystem::path real = std::filesystem::canonical(plugin, error);
+    return new std::string(os::text_of((error ? plugin : real).parent_path() / "webnn"));
+  }();
+  return *folder;
 }
-
-/// Found as the plugin loads, before the application can change directory.
-const std::string kDriverFolder = locate_drivers();
 
 std::string driver_path(const std::string& name) {
   if (name.starts_with('/')) {
@@ -33,7 +32,7 @@ std::string driver_path(const std::string& name) {
         TENON_ERROR_INVALID_ARGUMENT,
         fmt::format("webnn.driver must be a driver's name or an absolute path, not '{}'", name));
   }
-  return fmt::format("{}/{}.so", kDriverFolder, name);
+  return fmt::format("{}/{}.so", driver_folder(), name);
 }
 
 }  // namespace
@@ -43,15 +42,15 @@ std::unique_ptr<Driver> open_driver(const std::string& name, const DeviceRequest
     return Error(TENON_ERROR_UNAVAILABLE, fmt::format("the driver '{}' {}", name, reason));
   };
   const std::string path = driver_path(name);
-  if (access(path.c_str(), F_OK) != 0) {
+  if (std::error_code ignored; !std::filesystem::exists(os::path_from(path), ignored)) {
     throw unavailable("is not installed: there is no " + path);
   }
-  // Never closed: its threads may outlive it.
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    throw unavailable(fmt::format("cannot be loaded: {}", dlerror()));
+  void* entry = nullptr;
+  try {
+    entry = os::Library(path).find(kDriverEntry);
+  } catch (const std::runtime_error& error) {
+    throw unavailable(fmt::format("cannot be loaded: {}", error.what()));
   }
-  void* entry = dlsym(library, kDriverEntry);
   if (entry == nullptr) {
     throw unavailable(fmt::format("is none for this version of Tenon: it lacks {}", kDriverEntry));
   }

@@ -59,7 +59,7 @@ struct DelegatedProgram : plugin::Program {
   /// Held for the graphs of other shapes to find.
   std::vector<Elements> weights;
   /// Null when every output is empty.
-  std::unique_ptr<Graph> graph;
+  std::shared_ptr<const Graph> graph;
   std::vector<Slot> inputs;
   /// Two for each guard, and then the partition's.
   std::vector<Slot> outputs;
@@ -257,9 +257,25 @@ std::unique_ptr<Graph> restore_or_build(const plugin::Partition& partition, cons
 
 }  // namespace
 
+void LiveGraphs::add(const std::shared_ptr<const Graph>& graph) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(graphs_, [](const std::weak_ptr<const Graph>& old) { return old.expired(); });
+  graphs_.push_back(graph);
+}
+
+void LiveGraphs::trim() {
+  const std::scoped_lock lock(mutex_);
+  for (const std::weak_ptr<const Graph>& entry : graphs_) {
+    if (const std::shared_ptr<const Graph> graph = entry.lock()) {
+      graph->trim();
+    }
+  }
+}
+
 std::unique_ptr<plugin::Program> compile_partition(const plugin::Partition& partition,
                                                    const Driver& driver, WeightPool& weights,
-                                                   plugin::Context context, bool use_cache) {
+                                                   LiveGraphs& graphs, plugin::Context context,
+                                                   bool use_cache) {
   weights.sweep();
   Translation translation(driver, &weights);
   for (const plugin::Node node : partition.nodes()) {
@@ -276,6 +292,7 @@ std::unique_ptr<plugin::Program> compile_partition(const plugin::Partition& part
   if (!program->outputs.empty()) {
     program->graph = use_cache ? restore_or_build(partition, driver, assembler, context)
                                : assembler.build(driver);
+    graphs.add(program->graph);
   }
   return program;
 }

@@ -6,6 +6,7 @@
 #include <openvino/op/constant.hpp>
 #include <openvino/op/parameter.hpp>
 #include <openvino/runtime/core.hpp>
+#include <shared_mutex>
 #include <sstream>
 
 #include "webnn/openvino/operators.hpp"
@@ -54,6 +55,7 @@ class OpenvinoGraph : public Graph {
     const auto wrap = [](const ov::Output<const ov::Node>& port, const void* memory) {
       return ov::Tensor(port.get_element_type(), port.get_shape(), const_cast<void*>(memory));
     };
+    const std::shared_lock dispatching(dispatching_);
     translating_errors([&] {
       ov::InferRequest request = idle_request();
       const bool is_new = !request;
@@ -94,6 +96,19 @@ class OpenvinoGraph : public Graph {
     return {bytes.begin(), bytes.end()};
   }
 
+  void trim() const override {
+    const std::unique_lock alone(dispatching_, std::try_to_lock);
+    if (!alone) {
+      return;
+    }
+    idle_.clear();
+    try {
+      model_.release_memory();
+    } catch (const ov::Exception&) {
+      // Not every device can.
+    }
+  }
+
  private:
   static constexpr size_t kLeastTrimmedBytes = 4 << 20;
 
@@ -117,6 +132,7 @@ class OpenvinoGraph : public Graph {
   }
 
   mutable ov::CompiledModel model_;
+  mutable std::shared_mutex dispatching_;
   mutable std::mutex mutex_;
   mutable std::vector<ov::InferRequest> idle_;
 };
