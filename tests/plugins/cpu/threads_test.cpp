@@ -48,6 +48,19 @@ std::vector<std::thread::id> roll_call(const ThreadPool& pool) {
   return threads;
 }
 
+TEST_CASE("what a piece throws reaches the caller, and the team goes on") {
+  const ThreadPool pool(4);
+  const Team team(pool.size(), pool.capacity());
+  const auto refuse = [](int64_t /*begin*/, int64_t /*end*/, int /*worker*/) {
+    std::this_thread::yield();
+    throw std::bad_alloc();
+  };
+  for (int round = 0; round < 20; ++round) {
+    CHECK_THROWS_AS(pool.parallel(64, kCostly, refuse), std::bad_alloc);
+    CHECK(loop_is_sound(pool, 64, kCostly));
+  }
+}
+
 TEST_CASE("loops cover their range while teams come and go") {
   const int callers = GENERATE(1, 2, 8);
   std::atomic<int> faults = 0;

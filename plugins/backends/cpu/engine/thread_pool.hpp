@@ -24,7 +24,7 @@ class ThreadPool {
   /// loops over the same data find it in the same cache.
   ///
   /// `item_cost` is roughly the number of elements that one item reads and writes; cheap loops are
-  /// not split, nor is a loop inside another. `body` must not throw.
+  /// not split, nor is a loop inside another. What `body` throws reaches the caller.
   template <class Body>
   void parallel(int64_t count, int64_t item_cost, const Body& body) const {
     if (size_ > 1 && count > 1 && count * item_cost >= 2 * kPieceCost) {

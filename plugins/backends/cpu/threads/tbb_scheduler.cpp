@@ -20,8 +20,13 @@ void run_on_tbb(const Loop& loop, int most_workers) {
   std::atomic<int> next = 0;
   const auto work = [&](int worker) {
     is_in_loop = true;
-    for (int piece = next++; piece < pieces; piece = next++) {
-      loop.run_piece(piece, pieces, worker);
+    try {
+      for (int piece = next++; piece < pieces; piece = next++) {
+        loop.run_piece(piece, pieces, worker);
+      }
+    } catch (...) {
+      is_in_loop = false;
+      throw;
     }
     is_in_loop = false;
   };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include "cpu/threads/crew.hpp"
 
@@ -71,6 +72,21 @@ Team* Team::of_this_thread() {
   return this_team;
 }
 
+template <class Work>
+void Team::attempt(const Work& work) {
+  try {
+    work();
+  } catch (...) {
+    if (!has_failed_.exchange(true)) {
+      failure_ = std::current_exception();
+    }
+  }
+}
+
+void Team::run_piece(int piece, int worker) {
+  attempt([&] { job_.loop.run_piece(piece, job_.pieces, worker); });
+}
+
 void Team::run(const Loop& loop) {
   if (is_in_loop_) {
     loop.run_whole();
@@ -85,9 +101,13 @@ void Team::run(const Loop& loop) {
   if (workers_ > 1) {
     lead(loop);
   } else {
-    loop.run_whole();
+    attempt([&] { loop.run_whole(); });
   }
   is_in_loop_ = false;
+  if (failure_) {
+    has_failed_ = false;
+    std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
 }
 
 void Team::begin() {
@@ -135,7 +155,7 @@ void Team::lead(const Loop& loop) {
 void Team::assist(int worker, int piece) {
   this_team = this;
   wake_after(worker);
-  job_.loop.run_piece(piece, job_.pieces, worker);
+  run_piece(piece, worker);
   // Each look at a seat costs its owner a cache miss, which only a long loop can afford.
   work(worker,
        static_cast<int>(std::min<int64_t>(2 * job_.loop.weight / job_.workers, job_.workers - 1)));
@@ -154,12 +174,12 @@ void Team::wake_after(int worker) const {
 /// Does the worker's own pieces, then those that the next few workers have not reached.
 void Team::work(int worker, int victims) {
   while (const std::optional<int> piece = seat(worker).take()) {
-    job_.loop.run_piece(*piece, job_.pieces, worker);
+    run_piece(*piece, worker);
   }
   for (int turn = 1; turn <= victims; ++turn) {
     Seat& victim = seat((worker + turn) % job_.workers);
     while (const std::optional<int> piece = victim.steal()) {
-      job_.loop.run_piece(*piece, job_.pieces, worker);
+      run_piece(*piece, worker);
     }
   }
 }

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <exception>
 
 #include "cpu/threads/loop.hpp"
 #include "cpu/threads/seat.hpp"
@@ -29,6 +31,7 @@ class Team {
   /// The one that this thread leads or helps, or null.
   static Team* of_this_thread();
 
+  /// Throws the first exception of a piece, once all pieces have ended.
   void run(const Loop& loop);
   /// For a helper that has taken `piece` from its seat.
   void assist(int worker, int piece);
@@ -47,6 +50,9 @@ class Team {
   void begin();
   void hire_fair_share();
   void lead(const Loop& loop);
+  template <class Work>
+  void attempt(const Work& work);
+  void run_piece(int piece, int worker);
   void wake_after(int worker) const;
   void work(int worker, int victims);
   void await_helpers(Clock::time_point loop_start);
@@ -59,6 +65,8 @@ class Team {
   Clock::time_point start_;
   int workers_ = 1;
   bool is_in_loop_ = false;
+  std::atomic<bool> has_failed_ = false;
+  std::exception_ptr failure_;
 
   Seat own_seat_;
   Job job_;
