@@ -120,14 +120,17 @@ Value* Graph::add_constant(std::string name, ConstantPtr constant) {
 }
 
 void Graph::set_outputs(std::vector<Output> outputs) {
+  decltype(output_places_) places;
+  for (size_t place = 0; place < outputs.size(); ++place) {
+    places.emplace(outputs[place].value, place);
+  }
   for (const Output& output : outputs_) {
     --output.value->output_uses;
   }
   outputs_ = std::move(outputs);
-  output_places_.clear();
-  for (size_t place = 0; place < outputs_.size(); ++place) {
-    ++outputs_[place].value->output_uses;
-    output_places_.emplace(outputs_[place].value, place);
+  output_places_ = std::move(places);
+  for (const Output& output : outputs_) {
+    ++output.value->output_uses;
   }
 }
 
@@ -148,12 +151,20 @@ Node& Graph::insert(Node* before, const Operator& op, std::string name, std::vec
       nodes_.insert(before != nullptr ? before->position : nodes_.end(), std::move(draft));
   Node& node = *position;
   node.position = position;
-  for (size_t index = 0; index < node.inputs.size(); ++index) {
-    add_use(node, index);
-  }
-  for (size_t index = 0; index < output_count; ++index) {
-    node.outputs[index] = add_value(fmt::format("{}:{}", node.name, index));
-    node.outputs[index]->producer = &node;
+  size_t linked = 0;
+  try {
+    for (; linked < node.inputs.size(); ++linked) {
+      add_use(node, linked);
+    }
+    for (size_t index = 0; index < output_count; ++index) {
+      node.outputs[index] = add_value(fmt::format("{}:{}", node.name, index));
+      node.outputs[index]->producer = &node;
+    }
+  } catch (...) {
+    node.inputs.resize(linked);
+    std::erase(node.outputs, nullptr);
+    erase(node);
+    throw;
   }
   return node;
 }

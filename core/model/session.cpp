@@ -4,6 +4,8 @@
 #include <random>
 #include <utility>
 
+#include "core/platform/memory.hpp"
+
 namespace tenon {
 namespace {
 
@@ -136,9 +138,16 @@ void Session::protect_from_reuse(Tensor& input) {
 
 void Session::set_input(size_t index, const Datum& datum) {
   check_input(index, datum);
-  inputs_[index].datum = datum;
-  protect_from_reuse(inputs_[index].datum.tensor);
-  inputs_[index].is_set = true;
+  InputPort& port = inputs_[index];
+  port.is_set = false;
+  try {
+    port.datum = datum;
+    protect_from_reuse(port.datum.tensor);
+  } catch (...) {
+    port.datum.release();  // it may be half the old value and half the new
+    throw;
+  }
+  port.is_set = true;
   const std::vector<size_t>& axes = model_->placeholders_of(index);
   for (size_t axis = 0; datum.kind == Kind::kTensor && axis < axes.size(); ++axis) {
     if (axes[axis] != kNowhere) {
@@ -201,6 +210,7 @@ void Session::select(std::span<const size_t> outputs) {
   for (const size_t index : outputs) {
     check_index(index, outputs_.size(), "output");
   }
+  selection_.reserve(outputs.size());  // so that both change, or neither
   needed_steps_ = outputs.empty() ? std::vector<bool>() : steps_needed(model_->plan(), outputs);
   selection_.assign(outputs.begin(), outputs.end());
   for (OutputPort& port : outputs_) {
@@ -302,12 +312,16 @@ void Session::trim() {
     port.host_slot = port.device_slot = port.staging_slot = {};
   }
   uint64_t view_bytes = 0;
-  for (const InputPort& port : inputs_) {
-    for (const std::shared_ptr<Buffer>& buffer : port.slot.buffers) {
+  for (InputPort& port : inputs_) {
+    for (std::shared_ptr<Buffer>& buffer : port.slot.buffers) {
+      if (buffer.use_count() == 1) {
+        buffer.reset();  // the input has been set to something else since
+      }
       view_bytes += buffer ? buffer->capacity : 0;
     }
   }
   workspace_.trim(view_bytes);
+  return_free_memory();
 }
 
 void Session::forget_outputs() {

@@ -142,10 +142,7 @@ class BindStep : public Step {
           mark_readers(reads.size() + position);
         }
       } catch (const Error& error) {
-        // The model passed at load, so it is these inputs that do not fit it.
-        const bool misfit = error.code() == TENON_ERROR_INVALID_MODEL;
-        fail(misfit ? TENON_ERROR_INVALID_ARGUMENT : error.code(), "{}: {}", entry.node->label(),
-             error.what());
+        fail_in_run(*entry.node, error);
       }
     }
     frame.inferred_stage() = index;

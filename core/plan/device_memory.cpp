@@ -1,6 +1,7 @@
 #include "core/plan/device_memory.hpp"
 
 #include <algorithm>
+#include <new>
 #include <optional>
 
 #include "core/plan/workspace.hpp"
@@ -26,7 +27,13 @@ std::shared_ptr<Buffer> provided(Backend& backend, void* handle, size_t bytes,
   const Buffer buffer = data != nullptr
                             ? Buffer{.data = static_cast<std::byte*>(data), .capacity = bytes}
                             : Buffer{.device = &backend, .handle = handle, .capacity = bytes};
-  return {new Buffer(buffer), Provider{backend.shared_from_this(), handle, std::move(charge)}};
+  Provider provider{backend.shared_from_this(), handle, std::move(charge)};
+  auto* owned = new (std::nothrow) Buffer(buffer);
+  if (owned == nullptr) {
+    provider(nullptr);
+    throw std::bad_alloc();
+  }
+  return {owned, std::move(provider)};
 }
 
 void check_range(const Tensor& tensor, uint64_t offset, uint64_t bytes) {

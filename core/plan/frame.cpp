@@ -94,6 +94,9 @@ void Frame::trim() {
   for (StepState& state : states_) {
     state = {};
   }
+  for (const std::unique_ptr<Step>& step : plan_.steps) {
+    step->trim();
+  }
   std::fill(slots_.begin(), slots_.end(), Slot());
   inferred_stage_ = kNowhere;
 }

@@ -53,7 +53,7 @@ class Frame {
   void release_ports();
   /// Lets go of everything that a run has left, however it ended.
   void release_all();
-  /// Between runs, drops its buffers, its bindings and the frames of its bodies.
+  /// Between runs, drops its buffers, its bindings, the frames of its bodies and idle programs.
   void trim();
 
   // The rest is for steps.

@@ -10,13 +10,6 @@
 namespace tenon {
 namespace {
 
-/// The model passed at load, so what a kernel finds wrong now lies in the data.
-[[noreturn]] void fail_in_run(const Node& node, const Error& error) {
-  const bool bad_data = error.code() == TENON_ERROR_INVALID_MODEL;
-  fail(bad_data ? TENON_ERROR_INVALID_ARGUMENT : error.code(), "{}: {}", node.label(),
-       error.what());
-}
-
 class ReferenceStep : public Step {
  public:
   ReferenceStep(const Node& node, const std::string& name, const OperatorSet& operators)
@@ -185,6 +178,14 @@ class ControlStep : public Step {
     }
   }
 
+  void trim() const override {
+    for (const Plan& body : bodies) {
+      for (const std::unique_ptr<Step>& step : body.steps) {
+        step->trim();
+      }
+    }
+  }
+
  private:
   /// Later steps rely on what was inferred.
   static void check_result(const Value& value, const Datum& datum) {
@@ -219,6 +220,12 @@ class TransferStep : public Step {
 };
 
 }  // namespace
+
+void fail_in_run(const Node& node, const Error& error) {
+  const bool bad_data = error.code() == TENON_ERROR_INVALID_MODEL;
+  fail(bad_data ? TENON_ERROR_INVALID_ARGUMENT : error.code(), "{}: {}", node.label(),
+       error.what());
+}
 
 std::unique_ptr<Step> make_reference_step(const Node& node, const std::string& backend,
                                           const OperatorSet& operators) {

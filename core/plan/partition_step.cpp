@@ -100,6 +100,8 @@ class PartitionStep : public Step {
     }
   }
 
+  void trim() const override { programs_.trim(); }
+
  private:
   struct Bound : StepBinding {
     Bound(std::shared_ptr<const Program> bound_program, void(TENON_CALL* destroy)(void*))

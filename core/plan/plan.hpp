@@ -68,6 +68,8 @@ class Step {
   /// Called when the frame's facts hold the concrete shapes of the stage.
   virtual std::unique_ptr<StepBinding> bind(Frame& /*frame*/) const { return nullptr; }
   virtual void run(Frame& frame, StepBinding* binding) const = 0;
+  /// Drops what it has compiled for shapes that no session is bound to.
+  virtual void trim() const {}
 
   Kind kind;
   std::string backend;

@@ -87,4 +87,9 @@ std::shared_ptr<const Program> Programs::program_for(Frame& frame) {
   return by_shapes_.front().second;
 }
 
+void Programs::trim() {
+  const std::scoped_lock lock(mutex_);
+  by_shapes_.remove_if([](const auto& entry) { return entry.second.use_count() == 1; });
+}
+
 }  // namespace tenon

@@ -38,6 +38,8 @@ class Programs {
 
   /// For the shapes that the frame is binding.
   std::shared_ptr<const Program> program_for(Frame& frame);
+  /// Drops those that were compiled for shapes to which nothing is bound now.
+  void trim();
 
  private:
   Fact fixed_fact(Frame& frame, const Value& value) const;

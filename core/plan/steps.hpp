@@ -26,6 +26,9 @@ struct StageOutline {
   std::vector<Entry> entries;
 };
 
+/// Throws a node's error in a run. The model passed at load, so what is wrong now lies in the data.
+[[noreturn]] void fail_in_run(const Node& node, const Error& error);
+
 /// Reads the keys; writes those results of shape arithmetic that other steps read.
 std::unique_ptr<Step> make_bind_step(StageOutline outline, const PlanOptions& options);
 

@@ -72,11 +72,12 @@ void Workspace::finish() {
   on_every_lane(&Lane::wait);
 }
 
-void Workspace::retire(std::shared_ptr<Buffer> buffer) {
-  counters_.reserved_bytes -= buffer->capacity;
-  if (buffer->device != nullptr && buffer->device->interop() == nullptr) {
-    retired_.push_back(std::move(buffer));
+void Workspace::retire(std::shared_ptr<Buffer>& place) {
+  if (place->device != nullptr && place->device->interop() == nullptr) {
+    retired_.push_back(place);
   }
+  counters_.reserved_bytes -= place->capacity;
+  place.reset();
   if (retired_.size() > kMaxRetiredBuffers) {
     finish();
   }
@@ -98,12 +99,12 @@ std::shared_ptr<Buffer> Workspace::acquire_with(Slot& slot, size_t bytes, Alloca
     wanted = std::max(bytes, (*place)->capacity + (*place)->capacity / 4);
   }
   if (*place) {
-    retire(std::move(*place));
+    retire(*place);
   }
   try {
     *place = allocate(wanted);
-  } catch (const Error& error) {
-    if (error.code() != TENON_ERROR_OUT_OF_MEMORY || wanted == bytes) {
+  } catch (const std::exception&) {
+    if (wanted == bytes) {
       throw;
     }
     *place = allocate(bytes);

@@ -87,7 +87,7 @@ class Workspace {
   template <class Allocate>
   std::shared_ptr<Buffer> acquire_with(Slot& slot, size_t bytes, Allocate allocate);
   void on_every_lane(void (Lane::*action)());
-  void retire(std::shared_ptr<Buffer> buffer);
+  void retire(std::shared_ptr<Buffer>& place);
   const char* intern(std::string_view text);
 
   std::list<Lane> lanes_;

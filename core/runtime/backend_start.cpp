@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <system_error>
 #include <thread>
 
 #include "core/base/error.hpp"
@@ -19,6 +20,25 @@ std::vector<const char*> pointers_to(const std::vector<std::string>& values) {
   return pointers;
 }
 
+std::shared_ptr<Backend> take_over(const tenon_backend& table, void* instance,
+                                   const std::shared_ptr<tenon_context>& context) {
+  try {
+    return std::make_shared<Backend>(table, instance, context);
+  } catch (const std::bad_alloc&) {
+    table.destroy(instance);
+    throw;
+  }
+}
+
+template <class Task>
+std::thread start_thread(Task task) {
+  try {
+    return std::thread(std::move(task));
+  } catch (const std::system_error& error) {
+    fail(TENON_ERROR_OUT_OF_MEMORY, "there is no thread to start it on: {}", error.what());
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<Backend> create_instance(const tenon_backend& table,
@@ -29,15 +49,17 @@ std::shared_ptr<Backend> create_instance(const tenon_backend& table,
   auto create = [table, values = std::move(values), context = std::move(context)] {
     void* instance = nullptr;
     check(table.create(context.get(), pointers_to(values).data(), &instance));
-    return std::make_shared<Backend>(table, instance, context);
+    return take_over(table, instance, context);
   };
   if (timeout_ms == 0) {
     return create();
   }
 
-  std::packaged_task<std::shared_ptr<Backend>()> task(std::move(create));
-  auto result = task.get_future();
-  std::thread starter(std::move(task));
+  // It outlives its future, since breaking a promise allocates, and aborts if it cannot.
+  const auto task =
+      std::make_shared<std::packaged_task<std::shared_ptr<Backend>()>>(std::move(create));
+  auto result = task->get_future();
+  std::thread starter = start_thread([task] { (*task)(); });
   // Any longer would overflow the clock's nanoseconds.
   const std::chrono::milliseconds timeout(std::min<int64_t>(timeout_ms, INT32_MAX));
   if (result.wait_for(timeout) != std::future_status::ready) {
@@ -58,7 +80,7 @@ std::shared_ptr<Backend> adopt_device(const tenon_backend& table,
   }
   void* instance = nullptr;
   check(table.adopt(context.get(), pointers_to(values).data(), native, &instance));
-  return std::make_shared<Backend>(table, instance, context);
+  return take_over(table, instance, context);
 }
 
 std::string identity_of(const Backend& backend) {

@@ -146,11 +146,12 @@ std::vector<std::string> listed_values(const KeySpec& spec, const Setting& setti
 }  // namespace
 
 const std::vector<KeySpec>& common_backend_keys() {
-  static const std::vector<KeySpec> keys = {
+  // Never freed: a runtime may start while static objects are destroyed.
+  static const auto* const keys = new std::vector<KeySpec>{
       {"disabled", KeyType::kFlag, "false", {}, "Never load or start this backend"},
       {"init_timeout_ms", KeyType::kCount, "10000", {}, "Time allowed for starting; 0 is no limit"},
   };
-  return keys;
+  return *keys;
 }
 
 std::vector<std::string> checked_values(const KeySpec& spec, const Setting& setting) {

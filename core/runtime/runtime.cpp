@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "core/graph/operator.hpp"
+#include "core/platform/memory.hpp"
 #include "core/runtime/backend_start.hpp"
 #include "core/runtime/config_sources.hpp"
 #include "core/runtime/configured_limits.hpp"
@@ -174,8 +175,8 @@ std::shared_ptr<Backend> Runtime::start_backend(const std::string& name) {
     fail(TENON_ERROR_INVALID_ARGUMENT, "no backend of the name '{}' is installed; {}", name,
          suggestion(name, backend_names_));
   }
-  if (!start(*slot)) {
-    throw Error(*slot->failure);
+  if (const std::optional<Error> failure = start(*slot)) {
+    throw Error(*failure);
   }
   return slot->backend;
 }
@@ -227,17 +228,20 @@ Runtime::BackendSlot* Runtime::find_backend(const std::string& name) const {
   return nullptr;
 }
 
-bool Runtime::start(BackendSlot& slot) {
+std::optional<Error> Runtime::start(BackendSlot& slot) {
   const std::scoped_lock lock(slot.starting);
   if (!slot.tried) {
     try {
       slot.backend = create_backend(slot);
     } catch (const Error& error) {
+      if (error.code() == TENON_ERROR_OUT_OF_MEMORY) {
+        return error;
+      }
       slot.failure = error;
     }
     slot.tried = true;
   }
-  return !slot.failure;
+  return slot.failure;
 }
 
 void Runtime::trim() {
@@ -249,6 +253,7 @@ void Runtime::trim() {
       check(backend->table().trim(backend->instance()));
     }
   }
+  return_free_memory();
 }
 
 std::shared_ptr<Backend> Runtime::create_backend(BackendSlot& slot) {
@@ -304,7 +309,7 @@ std::vector<BackendChoice> Runtime::start_listed(const Config& config) {
           installed ? fmt::format("the backend '{}' is unavailable: {}", name, error.what())
                     : error.what());
       if (error.code() != TENON_ERROR_INVALID_ARGUMENT) {
-        code = TENON_ERROR_UNAVAILABLE;
+        code = error.code() == TENON_ERROR_OUT_OF_MEMORY ? error.code() : TENON_ERROR_UNAVAILABLE;
       }
     }
   }
@@ -330,7 +335,8 @@ std::vector<BackendChoice> Runtime::start_defaults(bool host_memory_only) {
     if (!is_wanted || (host_memory_only && !offer.host_memory)) {
       continue;
     }
-    if (start(*slot)) {
+    const std::optional<Error> failure = start(*slot);
+    if (!failure) {
       BackendChoice choice{offer.name, slot->backend};
       choice.fallback = !adopted && runs_on(choice, TENON_DEVICE_SOFTWARE);
       has_gpu = has_gpu || runs_on(choice, TENON_DEVICE_GPU);
@@ -338,8 +344,9 @@ std::vector<BackendChoice> Runtime::start_defaults(bool host_memory_only) {
         choices.push_back(std::move(choice));
       }
     } else {
-      log(slot->failure_is_normal ? TENON_LOG_INFO : TENON_LOG_WARNING,
-          fmt::format("the backend '{}' is unavailable: {}", offer.name, slot->failure->what()));
+      const bool is_normal = failure->code() == TENON_ERROR_UNAVAILABLE && slot->failure_is_normal;
+      log(is_normal ? TENON_LOG_INFO : TENON_LOG_WARNING,
+          fmt::format("the backend '{}' is unavailable: {}", offer.name, failure->what()));
     }
   }
   std::stable_partition(choices.begin(), choices.end(),

@@ -3,10 +3,12 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "core/base/error.hpp"
 #include "core/runtime/backend.hpp"
 #include "core/runtime/config.hpp"
 
@@ -60,8 +62,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   void add_backends();
   void adopt_devices();
   BackendSlot* find_backend(const std::string& name) const;
-  /// Tries the first time only. Returns whether it is available.
-  bool start(BackendSlot& slot);
+  /// Returns why it is unavailable, if it is. Only a lack of memory earns a backend another try.
+  std::optional<Error> start(BackendSlot& slot);
   std::shared_ptr<Backend> create_backend(BackendSlot& slot);
   std::vector<BackendChoice> start_listed(const Config& config);
   std::vector<BackendChoice> start_defaults(bool host_memory_only);

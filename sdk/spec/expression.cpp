@@ -15,7 +15,8 @@ constexpr int kDeepestNesting = 32;
 constexpr size_t kLongestQuote = 120;
 
 /// From the loosest binding to the tightest. A sign comes before any that it starts with.
-const std::array<std::vector<std::string_view>, 5> kOperatorLevels{
+/// Never freed: a spec may be read while static objects are destroyed.
+const auto& kOperatorLevels = *new std::array<std::vector<std::string_view>, 5>{
     {{"||"}, {"&&"}, {"==", "!=", "<=", ">=", "<", ">"}, {"+", "-"}, {"*", "//", "/", "%"}}};
 
 }  // namespace

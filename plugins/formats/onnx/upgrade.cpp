@@ -387,7 +387,8 @@ std::vector<UpgradeRule> upgrade_rules() {
 
 const std::vector<UpgradeRule>& rules_for(std::string_view op) {
   using Index = std::unordered_map<std::string_view, std::vector<UpgradeRule>>;
-  static const Index kIndex = [] {
+  // Never freed: a model may load while static objects are destroyed.
+  static const Index& kIndex = *new Index([] {
     Index index{{"", {}}};
     for (const UpgradeRule& rule : upgrade_rules()) {
       for (const std::string_view name : rule.operators) {
@@ -395,7 +396,7 @@ const std::vector<UpgradeRule>& rules_for(std::string_view op) {
       }
     }
     return index;
-  }();
+  }());
   return kIndex.at(kIndex.contains(op) ? op : "");
 }
 
