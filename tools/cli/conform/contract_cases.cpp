@@ -275,6 +275,44 @@ void cancelled_runs(Subject& subject) {
   subject.run_and_verify(session, 0);
 }
 
+void asynchronous_runs(Subject& subject) {
+  // A binding and a stream pass from thread to thread, and may be destroyed with work under way.
+  Session session(subject.load());
+  for (size_t round = 0; round < kContractRounds; ++round) {
+    feed(session, subject.data_set(round).inputs);
+    session.run_async();
+    session.wait();
+    subject.trial.verify(subject.data_set(round), outputs_of(session));
+  }
+  session.run_async();
+}
+
+void abandoned_runs(Subject& subject) {
+  const Model model = subject.load();
+  for (size_t round = 0; round < 2; ++round) {
+    Session session(model);
+    feed(session, subject.data_set(round).inputs);
+    session.submit();
+  }
+  subject.run_rounds(model);
+}
+
+void trimmed_memory(Subject& subject) {
+  Runtime runtime = subject.harness.new_runtime();
+  const Model model = subject.load_in(runtime);
+  on_many_threads([&](size_t thread) {
+    Session session(model);
+    for (size_t round = 0; round < kContractRounds / 2; ++round) {
+      const DataSet& data_set = subject.data_set(thread + round);
+      feed(session, data_set.inputs);
+      session.run();
+      session.trim();
+      runtime.trim();
+      subject.trial.verify(data_set, outputs_of(session));
+    }
+  });
+}
+
 struct Clause {
   const char* name;
   void (*check)(Subject&);
@@ -294,6 +332,9 @@ constexpr Clause kClauses[] = {
     {"concurrent-loads", concurrent_loads},
     {"profiled-run", profiled_run},
     {"cancelled-runs", cancelled_runs},
+    {"asynchronous-runs", asynchronous_runs},
+    {"abandoned-runs", abandoned_runs},
+    {"trimmed-memory", trimmed_memory},
 };
 
 class Contract {
