@@ -7,6 +7,7 @@
   footprint  start-up, peak memory, idle threads and size on disk, against ONNX Runtime
   python     the cost of a call from Python, and 8 callers of one session, likewise
   scaling    loading graphs of 10,000 and 100,000 nodes, and 2.5 GiB of weights
+  soak       memory and handles over 100,000 runs, 1,000 loads and 100 runtimes, on each backend
 
 Exits with status 1 if Tenon fails or gives a wrong answer.
 """
@@ -26,11 +27,13 @@ import footprint
 import python_calls
 import scaling
 import shapes
+import soak
 from catalog import COLLECTIONS
 from engines import BF16_ENGINES, ENGINES, tenon_session
 from large_graphs import GRAPHS
 from make_models import make
 from race import Conditions, Result, race, worker_process
+from tenon_ctypes import TenonError
 from testdir import MODEL_FILE, Tensors
 from workload import Workload
 
@@ -43,7 +46,9 @@ DEFAULT_ENGINES = {
     "footprint": ["tenon", "onnxruntime"],
     "python": list(python_calls.ENGINES),
     "scaling": ["tenon"],
+    "soak": ["tenon"],
 }
+UNAVAILABLE = 4
 
 
 def print_row(cells: Iterable[object]) -> None:
@@ -244,6 +249,25 @@ def measure_scaling(threads: int) -> None:
             print_row([form, *(f"{figure:.0f}" for figure in figures)])
 
 
+def measure_soak(backends: list[str], own_drivers: bool) -> None:
+    titles = ["resident, MB", "heap, MB", "descriptors", "threads", "mappings", "device objects"]
+    for backend in backends:
+        try:
+            history = soak.measure(backend, soak.Lengths(), own_drivers)
+        except TenonError as error:
+            if error.code != UNAVAILABLE:
+                raise
+            print(f"\n{error}")
+            continue
+        print_header([f"{backend}, after", *titles])
+        for phase, censuses in history.items():
+            for steps, census in censuses.items():
+                sizes = [f"{size / 1e6:.2f}" for size in (census.resident_bytes, census.heap_bytes)]
+                objects = "-" if census.device_objects is None else census.device_objects
+                counts = [census.descriptors, census.threads, census.mappings, objects]
+                print_row([f"{steps:,} {phase}", *sizes, *counts])
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "tools/bench.sh", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -257,6 +281,14 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--batch", type=int, default=1, help="for suite and others")
     parser.add_argument("--precision", choices=["fp32", "bf16"], default="fp32", help="likewise")
+    parser.add_argument(
+        "--backends", nargs="+", choices=soak.BACKENDS, default=soak.BACKENDS, help="for soak"
+    )
+    parser.add_argument(
+        "--own-drivers",
+        action="store_true",
+        help="soak the machine's GPU, in place of Mesa's software ones under a count of objects",
+    )
     arguments = parser.parse_args()
     varies = arguments.batch != 1 or arguments.precision != "fp32"
     if varies and arguments.mode not in ("suite", "others"):
@@ -265,9 +297,8 @@ def parse_arguments() -> argparse.Namespace:
         arguments.engines = arguments.engines or list(BF16_ENGINES)
         if not set(arguments.engines) <= BF16_ENGINES.keys():
             parser.error(f"only {' and '.join(BF16_ENGINES)} compute in bf16")
-    if arguments.mode in ("shapes", "python", "scaling") and (
-        arguments.models or arguments.engines
-    ):
+    has_own_models = arguments.mode in ("shapes", "python", "scaling", "soak")
+    if has_own_models and (arguments.models or arguments.engines):
         parser.error(f"{arguments.mode} takes neither --models nor --engines")
     if arguments.mode == "footprint" and arguments.engines:
         parser.error("footprint does not take --engines")
@@ -292,6 +323,9 @@ def main() -> int:
         return 0
     if arguments.mode == "scaling":
         measure_scaling(max(arguments.threads))
+        return 0
+    if arguments.mode == "soak":
+        measure_soak(arguments.backends, arguments.own_drivers)
         return 0
     return 0 if race_models(arguments) else 1
 

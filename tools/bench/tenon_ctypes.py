@@ -175,6 +175,9 @@ class Runtime(_Owned):
         _call("convert", self.handle, os.fsencode(model), None, *names)
         return folder
 
+    def trim(self) -> None:
+        _call("runtime_trim", self.handle)
+
 
 class Model(_Owned):
     """Loads a path or bytes. Without a `runtime`, it makes its own from the settings."""
@@ -368,6 +371,9 @@ class Session(_Owned):
     def cancel(self) -> None:
         """Ends the run in progress on another thread."""
         _function("session_cancel")(self.handle)
+
+    def trim(self) -> None:
+        _call("session_trim", self.handle)
 
     def set_profiling(self, enabled: bool) -> None:
         _function("session_set_profiling")(self.handle, c.c_int32(enabled))

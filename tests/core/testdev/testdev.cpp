@@ -1,6 +1,7 @@
 // A backend that behaves like a GPU: its memory is private, and its work is only queued until
 // somebody waits for it. Touching a buffer that has been released is an error, not luck.
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <functional>
 #include <map>
@@ -15,6 +16,22 @@ using namespace tenon;
 using namespace tenon::plugin;
 using Bytes = std::vector<std::byte>;
 using Dims = std::vector<int64_t>;
+
+/// Fails one of the calls that can fail.
+class Gremlin {
+ public:
+  /// Calls count from 1.
+  explicit Gremlin(int64_t failing_call) : calls_left_(failing_call) {}
+
+  void may_strike(const std::string& call) {
+    if (--calls_left_ == 0) {
+      throw Error(TENON_ERROR_DEVICE, "a gremlin got into " + call);
+    }
+  }
+
+ private:
+  std::atomic<int64_t> calls_left_;
+};
 
 class Heap {
  public:
@@ -46,18 +63,25 @@ class Heap {
 
 class Queue : public Stream {
  public:
+  explicit Queue(Gremlin& gremlin) : gremlin_(gremlin) { gremlin.may_strike("create_stream"); }
+
+  Gremlin& gremlin() const { return gremlin_; }
+
   tenon_fence push(std::function<void()> job) {
+    gremlin_.may_strike("run");
     jobs_.push_back(std::move(job));
     return ++last_fence_;
   }
 
   void wait(tenon_fence /*fence*/) override {
     for (const auto& job : std::exchange(jobs_, {})) {
+      gremlin_.may_strike("queued work");
       job();
     }
   }
 
  private:
+  Gremlin& gremlin_;
   std::vector<std::function<void()>> jobs_;
   tenon_fence last_fence_ = 0;
 };
@@ -180,6 +204,8 @@ class Compiled : public Program {
   }
 
   std::unique_ptr<Binding> bind(const Shapes& shapes, Stream* stream) const override {
+    auto& queue = static_cast<Queue&>(*stream);
+    queue.gremlin().may_strike("bind");
     for (const Operand input : partition_.inputs()) {
       if (largest_input_ > 0 && shapes[input].size() > largest_input_) {
         throw Error(TENON_ERROR_OUT_OF_MEMORY, "the input is too large for the device");
@@ -190,7 +216,7 @@ class Compiled : public Program {
       const std::span dims = shapes[operand].dims();
       arrays[operand.index()].dims.assign(dims.begin(), dims.end());
     }
-    return std::make_unique<Bound>(partition_, arrays, heap_, static_cast<Queue&>(*stream));
+    return std::make_unique<Bound>(partition_, arrays, heap_, queue);
   }
 
  private:
@@ -209,13 +235,15 @@ class TestDevice : public DeviceBackend {
         {"ops", TENON_OPTION_TEXT, "Add Mul Max Gather NonZero", "the operators that it takes"},
         {"broken_compiler", TENON_OPTION_BOOL, "false", "fail every compile"},
         {"largest_input", TENON_OPTION_COUNT, "0", "fail to bind more elements than this"},
+        {"failing_call", TENON_OPTION_COUNT, "0", "which call of its sessions fails, from 1"},
     };
   }
 
   TestDevice(Context /*context*/, const Settings& settings)
       : ops_(" " + settings.text("ops") + " "),
         broken_compiler_(settings.flag("broken_compiler")),
-        largest_input_(settings.count("largest_input")) {}
+        largest_input_(settings.count("largest_input")),
+        gremlin_(settings.count("failing_call")) {}
 
   std::vector<Device> devices() const override { return {{"test device", TENON_DEVICE_GPU}}; }
 
@@ -246,19 +274,24 @@ class TestDevice : public DeviceBackend {
     return std::make_unique<Compiled>(partition, heap_, largest_input_);
   }
 
-  std::unique_ptr<Stream> create_stream() override { return std::make_unique<Queue>(); }
+  std::unique_ptr<Stream> create_stream() override { return std::make_unique<Queue>(gremlin_); }
 
-  void* allocate(uint64_t bytes) override { return heap_.allocate(bytes); }
+  void* allocate(uint64_t bytes) override {
+    gremlin_.may_strike("allocate");
+    return heap_.allocate(bytes);
+  }
   void release(void* buffer) noexcept override { heap_.release(buffer); }
 
   void upload(Stream* stream, std::span<const std::byte> from, void* buffer,
               uint64_t offset) override {
     stream->wait(0);
+    gremlin_.may_strike("upload");
     std::copy(from.begin(), from.end(), heap_.address(buffer, offset, from.size()));
   }
 
   void download(Stream* stream, void* buffer, uint64_t offset, std::span<std::byte> to) override {
     stream->wait(0);
+    gremlin_.may_strike("download");
     std::copy_n(heap_.address(buffer, offset, to.size()), to.size(), to.begin());
   }
 
@@ -266,6 +299,7 @@ class TestDevice : public DeviceBackend {
   std::string ops_;
   bool broken_compiler_;
   int64_t largest_input_;
+  Gremlin gremlin_;
   Heap heap_;
 };
 

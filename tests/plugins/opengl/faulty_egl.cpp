@@ -3,6 +3,7 @@
 //   FAULTY_EGL_TRACE      a file, to which it appends a line for each call that it notes
 //   FAULTY_EGL_GPU        if set, the software device passes for a GPU
 //   FAULTY_EGL_MEMORY     the most bytes that one buffer may have
+//   FAULTY_EGL_FULL_AT    the number, from 0 since it changed, of the one buffer that is refused
 //   FAULTY_EGL_THREADS    the most threads that a workgroup may have
 //   FAULTY_EGL_RESET      if set, a dispatch resets the GPU, which loses the thread's context
 //   FAULTY_EGL_UPDATED    if set, the driver refuses every program binary
@@ -11,9 +12,12 @@
 #include <GL/glcorearb.h>
 #include <dlfcn.h>
 
+#include <atomic>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <string>
 #include <utility>
 
 namespace {
@@ -22,6 +26,7 @@ using Function = void (*)();
 
 thread_local GLenum pending_error = GL_NO_ERROR;
 thread_local bool is_lost = false;
+std::atomic<int64_t> objects = 0;
 
 template <class Type>
 Type real(const char* name) {
@@ -78,9 +83,18 @@ GLenum get_reset_status() {
   return std::exchange(is_lost, false) ? GL_GUILTY_CONTEXT_RESET : GL_NO_ERROR;
 }
 
+bool is_full_now() {
+  thread_local std::string last_setting;
+  thread_local long long buffers = 0;
+  const char* setting = std::getenv("FAULTY_EGL_FULL_AT");
+  const std::string text = setting != nullptr ? setting : "";
+  buffers = std::exchange(last_setting, text) == text ? buffers + 1 : 0;
+  return text == std::to_string(buffers);
+}
+
 void buffer_storage(GLenum target, GLsizeiptr bytes, const void* data, GLbitfield flags) {
   const char* most = std::getenv("FAULTY_EGL_MEMORY");
-  if (most != nullptr && bytes > std::atoll(most)) {
+  if (is_full_now() || (most != nullptr && bytes > std::atoll(most))) {
     pending_error = GL_OUT_OF_MEMORY;
     return;
   }
@@ -90,11 +104,37 @@ void buffer_storage(GLenum target, GLsizeiptr bytes, const void* data, GLbitfiel
   real<PFNGLBUFFERSTORAGEPROC>("glBufferStorage")(target, bytes, data, flags);
 }
 
+void gen_buffers(GLsizei count, GLuint* names) {
+  objects += count;
+  real<PFNGLGENBUFFERSPROC>("glGenBuffers")(count, names);
+}
+
 void delete_buffers(GLsizei count, const GLuint* names) {
   for (GLsizei index = 0; index < count; ++index) {
     note("delete", names[index]);
+    objects -= names[index] != 0 ? 1 : 0;
   }
   real<PFNGLDELETEBUFFERSPROC>("glDeleteBuffers")(count, names);
+}
+
+GLsync fence_sync(GLenum condition, GLbitfield flags) {
+  ++objects;
+  return real<PFNGLFENCESYNCPROC>("glFenceSync")(condition, flags);
+}
+
+void delete_sync(GLsync fence) {
+  --objects;
+  real<PFNGLDELETESYNCPROC>("glDeleteSync")(fence);
+}
+
+GLuint create_program() {
+  ++objects;
+  return real<PFNGLCREATEPROGRAMPROC>("glCreateProgram")();
+}
+
+void delete_program(GLuint program) {
+  objects -= program != 0 ? 1 : 0;
+  real<PFNGLDELETEPROGRAMPROC>("glDeleteProgram")(program);
 }
 
 void compile_shader(GLuint shader) {
@@ -131,6 +171,11 @@ Function erased(Type function) {
 
 }  // namespace
 
+/// The buffers, fences and programs that exist now.
+extern "C" __attribute__((visibility("default"))) int64_t faulty_egl_objects() {
+  return objects;
+}
+
 extern "C" __attribute__((visibility("default"))) Function eglGetProcAddress(const char* name) {
   const std::pair<const char*, Function> replacements[] = {
       {"eglInitialize", erased(initialize)},
@@ -140,7 +185,12 @@ extern "C" __attribute__((visibility("default"))) Function eglGetProcAddress(con
       {"glGetError", erased(get_error)},
       {"glGetGraphicsResetStatusARB", erased(get_reset_status)},
       {"glBufferStorage", erased(buffer_storage)},
+      {"glGenBuffers", erased(gen_buffers)},
       {"glDeleteBuffers", erased(delete_buffers)},
+      {"glFenceSync", erased(fence_sync)},
+      {"glDeleteSync", erased(delete_sync)},
+      {"glCreateProgram", erased(create_program)},
+      {"glDeleteProgram", erased(delete_program)},
       {"glCompileShader", erased(compile_shader)},
       {"glProgramBinary", erased(program_binary)},
       {"glDispatchCompute", erased(dispatch)},

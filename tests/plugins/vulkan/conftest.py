@@ -26,8 +26,8 @@ class FaultyDriver:
     def calls(self, function):
         return self._library.faulty_driver_calls(function.encode())
 
-    def allocations(self):
-        return self._library.faulty_driver_allocations()
+    def objects(self):
+        return self._library.faulty_driver_objects()
 
 
 @pytest.fixture

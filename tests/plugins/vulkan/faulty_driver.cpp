@@ -34,6 +34,7 @@ struct State {
   std::map<std::string, std::string> settings;
   std::map<std::string, int64_t> calls;
   std::map<VkDeviceMemory, uint64_t> allocations;
+  int64_t objects = 0;
   VkDevice device = nullptr;
   bool is_lost = false;
 };
@@ -116,11 +117,27 @@ Function* in_lavapipe(const char* name) {
   X(vkGetPhysicalDeviceProperties2) \
   X(vkCmdDispatch)                  \
   X(vkFreeMemory)
+// One for each fallible function whose name starts with vkCreate.
+#define DESTROYING_FUNCTIONS(X)   \
+  X(vkDestroyInstance)            \
+  X(vkDestroyDevice)              \
+  X(vkDestroyFence)               \
+  X(vkDestroySemaphore)           \
+  X(vkDestroyBuffer)              \
+  X(vkDestroyShaderModule)        \
+  X(vkDestroyDescriptorSetLayout) \
+  X(vkDestroyPipelineLayout)      \
+  X(vkDestroyPipelineCache)       \
+  X(vkDestroyPipeline)            \
+  X(vkDestroyDescriptorPool)      \
+  X(vkDestroyQueryPool)           \
+  X(vkDestroyCommandPool)
 
 namespace real {
 #define DECLARE(name) PFN_##name name = nullptr;
 FALLIBLE_FUNCTIONS(DECLARE)
 OTHER_FUNCTIONS(DECLARE)
+DESTROYING_FUNCTIONS(DECLARE)
 }  // namespace real
 
 bool is_due(const Access& state, const char* key, const std::string& function) {
@@ -149,6 +166,11 @@ VkResult fault_of(const std::string& function) {
   const bool sees_loss = function == "vkGetFenceStatus" || function == "vkQueueSubmit" ||
                          function == "vkWaitForFences";
   return state->is_lost && sees_loss ? VK_ERROR_DEVICE_LOST : VK_SUCCESS;
+}
+
+VkResult count_made(const std::string& function, VkResult result) {
+  Access()->objects += result == VK_SUCCESS && function.starts_with("vkCreate") ? 1 : 0;
+  return result;
 }
 
 void describe(VkPhysicalDeviceProperties& device) {
@@ -283,18 +305,28 @@ PFN_vkVoidFunction replaced(const std::string& name, PFN_vkVoidFunction original
   if (original == nullptr) {
     return nullptr;
   }
-#define REPLACE_FALLIBLE(function)                                                   \
-  if (name == #function) {                                                           \
-    return replace<real::function>(original, [](auto... arguments) {                 \
-      const VkResult fault = fault_of(#function);                                    \
-      return fault != VK_SUCCESS ? fault : kBehaviour<real::function>(arguments...); \
-    });                                                                              \
+#define REPLACE_FALLIBLE(function)                                                  \
+  if (name == #function) {                                                          \
+    return replace<real::function>(original, [](auto... arguments) {                \
+      const VkResult fault = fault_of(#function);                                   \
+      return fault != VK_SUCCESS                                                    \
+                 ? fault                                                            \
+                 : count_made(#function, kBehaviour<real::function>(arguments...)); \
+    });                                                                             \
   }
 #define REPLACE_OTHER(function)                                           \
   if (name == #function) {                                                \
     return replace<real::function>(original, kBehaviour<real::function>); \
   }
+#define REPLACE_DESTROYING(function)                                 \
+  if (name == #function) {                                           \
+    return replace<real::function>(original, [](auto... arguments) { \
+      --Access()->objects;                                           \
+      real::function(arguments...);                                  \
+    });                                                              \
+  }
   FALLIBLE_FUNCTIONS(REPLACE_FALLIBLE)
+  DESTROYING_FUNCTIONS(REPLACE_DESTROYING)
   OTHER_FUNCTIONS(REPLACE_OTHER)
   return original;
 }
@@ -318,6 +350,8 @@ DRIVER_EXPORT int64_t faulty_driver_calls(const char* function) {
   return Access()->calls[function];
 }
 
-DRIVER_EXPORT int64_t faulty_driver_allocations() {
-  return std::ssize(Access()->allocations);
+/// The objects that exist now, allocations among them.
+DRIVER_EXPORT int64_t faulty_driver_objects() {
+  const Access state;
+  return state->objects + std::ssize(state->allocations);
 }

@@ -61,10 +61,10 @@ def error_of(action, *arguments):
 
 
 @pytest.fixture(autouse=True)
-def _no_memory_is_left_allocated(driver):
+def _no_object_is_left(driver):
     yield
     gc.collect()
-    assert driver.allocations() == 0
+    assert driver.objects() == 0
 
 
 def each_call(driver, action, functions=FALLIBLE):
@@ -98,7 +98,7 @@ def test_any_call_may_fail_while_a_model_loads(driver):
         runtime = runtime_for(function)
         code, message = error_of(load, runtime)
         driver.set(type=DISCRETE)
-        if code != UNAVAILABLE:  # a backend gets one chance to start
+        if code != UNAVAILABLE:  # but for a lack of memory, a backend gets one chance to start
             assert code is None or "out of device memory" in message, (function, index)
             check(Session(load(runtime)), 3)
 

@@ -1,0 +1,80 @@
+"""Memory goes back on request, and nothing grows over many runs, loads and runtimes."""
+
+import numpy as np
+import pytest
+
+import soak
+from support.onnx_models import parse_model
+from tenon_ctypes import Model, Runtime, Session
+
+MEGABYTE = 1 << 20
+# Small inputs and outputs, with a large tensor between two steps inside a branch.
+WASTEFUL = parse_model("""
+    g (bool go, float[n, 1] column, float[1, n] row) => (float[n] y) <int64[1] axis = {1}> {
+        y = If(go) <
+            then_branch = large () => (float[n] sums) {
+                table = Add(column, row)
+                same = If(go) <then_branch = a () => (float[n, n] p) { p = Relu(table) },
+                               else_branch = b () => (float[n, n] q) { q = Neg(table) }>
+                sums = ReduceSum<keepdims = 0>(same, axis)
+            },
+            else_branch = small () => (float[n] plain) { plain = Squeeze(column, axis) }>
+    }""").SerializeToString()
+SIDE = 1024
+TABLE_BYTES = 4 * SIDE * SIDE
+
+
+def run_wastefully(session):
+    ones = np.ones((SIDE, 1), np.float32)
+    outputs = session.run({"go": np.array(True), "column": ones, "row": ones.T})
+    np.testing.assert_array_equal(outputs["y"], np.full(SIDE, 2 * SIDE))
+
+
+def test_trimming_gives_memory_back_to_the_system(backend):
+    runtime = Runtime({"runtime.backends": backend, "runtime.fallback": False})
+    session = Session(Model(WASTEFUL, runtime=runtime))
+    run_wastefully(session)
+    runtime.trim()
+    assert session.counters().reserved_bytes >= 2 * TABLE_BYTES
+    before = soak.resident_bytes()
+
+    session.trim()
+    assert session.counters().reserved_bytes == 0
+    if backend not in ("vulkan", "opengl"):  # a GPU's own memory is not the process's
+        assert before - soak.resident_bytes() > 1.5 * TABLE_BYTES
+    np.testing.assert_array_equal(session.output_view("y"), np.full(SIDE, 2 * SIDE))
+    run_wastefully(session)
+
+
+def test_trimming_gives_back_all_that_vulkan_kept_for_a_model(driver):
+    runtime = Runtime({"runtime.backends": "vulkan", "runtime.probe": False})
+    model = Model(WASTEFUL, runtime=runtime)
+    loaded = driver.objects()
+    session = Session(model)
+    run_wastefully(session)
+    session.output("y").numpy()
+    session.trim()
+    runtime.trim()
+    tensor_objects = 2  # a buffer and its memory
+    assert driver.objects() <= loaded + 2 * tensor_objects  # the output, and its copy for the host
+
+    del session, model
+    runtime.trim()
+    assert driver.objects() == 2  # the instance and the device
+
+
+@pytest.mark.parametrize("phase", ["runs", "loads", "runtimes"])
+def test_nothing_grows(backend, history, phase):
+    _, *censuses = history[phase].values()
+    first, last = censuses[0], censuses[-1]
+    assert last.descriptors == first.descriptors
+    assert last.threads <= first.threads
+    assert last.device_objects == first.device_objects
+    # OpenVINO makes pages of the heap executable for a while, which splits its mappings for good.
+    assert last.mappings <= first.mappings + 4 or backend == "webnn"
+    assert last.heap_bytes < first.heap_bytes + 32 * 1024
+
+
+@pytest.fixture(scope="module")
+def history(backend):
+    return soak.measure(backend, soak.Lengths(runs=1600, loads=24, runtimes=4))
