@@ -228,7 +228,9 @@ Number product(const Numbers& factors) {
 
 std::optional<double> take_number(std::string_view& text) {
   // A stream, since Apple's library has no from_chars for doubles.
-  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789.eE+-"));
+  constexpr size_t kLongestNumber = 400;  // or "1+1+1+..." would take quadratic time
+  std::string_view digits = text.substr(0, kLongestNumber);
+  digits = digits.substr(0, digits.find_first_not_of("0123456789.eE+-"));
   std::istringstream stream{std::string(digits)};
   stream.imbue(std::locale::classic());
   double value = 0;

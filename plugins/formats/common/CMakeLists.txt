@@ -1,5 +1,5 @@
 add_library(tenon_format_json STATIC boost_json.cpp json.cpp)
-target_include_directories(tenon_format_json PUBLIC .)
+target_include_directories(tenon_format_json PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/sdk)
 target_link_libraries(tenon_format_json PUBLIC Tenon::plugin_sdk Boost::headers fmt::fmt)
 set_target_properties(tenon_format_json PROPERTIES
   POSITION_INDEPENDENT_CODE ON

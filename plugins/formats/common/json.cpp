@@ -6,14 +6,30 @@
 #include <cmath>
 #include <limits>
 
-namespace tenon::formats {
+#include "support/bounds.hpp"
 
-json::value parse_document(std::string_view text) {
+namespace tenon::formats {
+namespace {
+
+/// Each part of a document has a copy of its path, so one long key must not make them all long.
+std::string shortened(std::string path) {
+  constexpr size_t kLongestPath = 200;
+  return path.size() > kLongestPath ? "..." + path.substr(path.size() - kLongestPath) : path;
+}
+
+}  // namespace
+
+json::value parse_document(std::string_view text, const Limits& limits) {
+  constexpr uint64_t kLevelsOfSubgraph = 5;
+  constexpr uint64_t kOtherLevels = 12;
   json::parse_options options;
-  options.max_depth = 512;            // each subgraph adds five levels
+  options.max_depth = kOtherLevels + kLevelsOfSubgraph * limits.nesting();
   options.allow_invalid_utf8 = true;  // names in a model are any bytes
   json::error_code error;
   json::value document = json::parse(text, error, {}, options);
+  if (error == json::error::too_deep) {
+    limits.refuse_depth("the parts of the file");
+  }
   if (error) {
     invalid("the file is cut short or is not JSON: {}", error.message());
   }
@@ -46,7 +62,7 @@ const json::object& Field::object() const {
 }
 
 Field Field::operator[](std::string_view key) const {
-  std::string path = fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", key);
+  std::string path = shortened(fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", key));
   const json::value* member = object().if_contains(key);
   if (member == nullptr) {
     invalid("{} is missing", path);
@@ -122,11 +138,10 @@ DType Field::dtype() const {
 }
 
 std::vector<int64_t> Field::dims() const {
-  constexpr int64_t kMostElements = int64_t{1} << 48;
   std::vector<int64_t> sizes;
   int64_t bound = 1;
   for (const Field& size : items()) {
-    if (size.count() > kMostElements / bound) {
+    if (size.count() > kMaxElements / bound) {
       reject("a shape that a tensor can have");
     }
     bound *= std::max<int64_t>(size.count(), 1);

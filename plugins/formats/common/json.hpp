@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "tenon/common.hpp"
+#include "limits.hpp"
 
 namespace tenon::formats {
 
@@ -27,7 +27,7 @@ template <class... Args>
   throw Error(TENON_ERROR_INVALID_MODEL, fmt::format(format, std::forward<Args>(args)...));
 }
 
-json::value parse_document(std::string_view text);
+json::value parse_document(std::string_view text, const Limits& limits);
 /// With a line for each member, and for each object in a list.
 std::string document_text(const json::object& document);
 

@@ -6,4 +6,5 @@ endif()
 
 tenon_add_plugin(onnx SOURCES
   emitter.cpp importer.cpp node_order.cpp plugin.cpp proto.cpp tensors.cpp upgrade.cpp)
+target_include_directories(tenon_onnx PRIVATE ../common ${PROJECT_SOURCE_DIR}/sdk)
 target_include_directories(tenon_onnx SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

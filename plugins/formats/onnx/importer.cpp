@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "emitter.hpp"
 #include "node_order.hpp"
@@ -11,8 +12,10 @@
 namespace tenon::onnx {
 namespace {
 
-/// Functions that call each other twice over grow exponentially when inlined.
-constexpr size_t kMaxInlinedNodes = 1'000'000;
+/// About what the host needs for a node, by the time that it is planned.
+constexpr size_t kBytesOfNode = 4096;
+/// A node's name is copied into those of its helpers, and of all that it inlines.
+constexpr size_t kLongestNodeName = 512;
 
 struct Scope;
 
@@ -148,13 +151,15 @@ void trim_omitted(Operation& operation) {
 
 class ModelImporter {
  public:
-  ModelImporter(const plugin::Import& file, const ModelProto& model) : file_(file) {
+  ModelImporter(const plugin::Import& file, const ModelProto& model, Limits& limits)
+      : file_(file), limits_(limits) {
     for (const FunctionProto& function : model.functions) {
       functions_[{function.domain, function.name, function.overload}] = &function;
     }
   }
 
   void add_graph(const GraphProto& graph, Scope scope, Emitter& out, bool is_loop_body = false) {
+    count_use(graph, graph.nodes.size());
     for (const Bytes message : graph.initializers) {
       const TensorProto tensor = parse_tensor(message);
       scope.values[tensor.name] =
@@ -163,7 +168,8 @@ class ModelImporter {
     for (const Bytes message : graph.sparse_initializers) {
       const SparseTensorProto tensor = parse_sparse_tensor(message);
       const std::string_view name = tensor.values.name;
-      scope.values[name] = out.constant(read_sparse_tensor(tensor, file_), std::string(name));
+      scope.values[name] =
+          out.constant(read_sparse_tensor(tensor, file_, limits_), std::string(name));
     }
     // An input that has an initializer is a weight.
     std::vector<ValueInfoProto> inputs = graph.inputs;
@@ -181,15 +187,16 @@ class ModelImporter {
   }
 
  private:
+  /// Functions that call each other twice over grow exponentially, so each use of a part of the
+  /// file counts against the limit, except its first.
+  void count_use(const auto& part, size_t node_count) {
+    if (!used_.insert(&part).second) {
+      limits_.inflate(part.encoded_bytes + node_count * kBytesOfNode, "its functions");
+    }
+  }
+
   void add_nodes(const std::vector<NodeProto>& nodes, Scope& scope, Emitter& out) {
-    if (++depth_ > kMaxNesting) {
-      invalid("subgraphs and functions are nested more than " + std::to_string(kMaxNesting) +
-              " deep");
-    }
-    inlined_ += scope.frame.function != nullptr ? nodes.size() : 0;
-    if (inlined_ > kMaxInlinedNodes) {
-      invalid("its functions expand to more than " + std::to_string(kMaxInlinedNodes) + " nodes");
-    }
+    limits_.check_depth(depth_++, "subgraphs and functions");
     for (const NodeProto* node : in_running_order(nodes)) {
       const Ids outputs = add_node(*node, scope, out);
       for (size_t index = 0; index < std::min(outputs.size(), node->outputs.size()); ++index) {
@@ -203,9 +210,10 @@ class ModelImporter {
     const std::string& prefix = scope.frame.prefix;
     const std::string_view name =
         node.name.empty() && !node.outputs.empty() ? node.outputs.front() : node.name;
+    limits_.inflate(prefix.size() * node.outputs.size(), "its functions");
     Operation operation{.op = std::string(node.op_type),
                         .output_names = {},
-                        .name = prefix + std::string(name),
+                        .name = (prefix + std::string(name)).substr(0, kLongestNodeName),
                         .domain = std::string(node.domain)};
     for (const std::string_view input : node.inputs) {
       operation.inputs.push_back(scope.find(input));
@@ -224,8 +232,13 @@ class ModelImporter {
     }
     try {
       for (const auto& [key, attribute] : attributes) {
+        if (scope.frame.function != nullptr) {
+          count_use(*attribute.proto, 0);  // it may be the caller's
+        }
         add_attribute(std::string(key), attribute, operation);
       }
+    } catch (const formats::PastLimit&) {
+      throw;
     } catch (const Error& error) {
       return refuse(operation, error, out);
     }
@@ -246,6 +259,7 @@ class ModelImporter {
       invalid("node " + quoted(call.name) + " has more inputs or outputs than function " +
               quoted(function.name));
     }
+    count_use(function, function.nodes.size());
     Scope scope{frame};
     for (const AttributeProto& attribute : function.defaults) {
       frame.arguments.emplace(attribute.name, ScopedAttribute{&attribute, &scope});
@@ -268,11 +282,11 @@ class ModelImporter {
       operation.attributes.emplace("sequence", int64_t{type.sequence});
     } else {
       operation.attributes.emplace(
-          name, attribute_value(*attribute.proto, *attribute.scope, operation.op == "Loop"));
+          name, attribute_value(*attribute.proto, *attribute.scope, operation.op));
     }
   }
 
-  Attribute attribute_value(const AttributeProto& proto, const Scope& scope, bool of_loop) {
+  Attribute attribute_value(const AttributeProto& proto, const Scope& scope, std::string_view op) {
     using Type = AttributeProto::Type;
     switch (proto.type) {
       case Type::kFloat:
@@ -288,14 +302,14 @@ class ModelImporter {
       case Type::kStrings:
         return Strings(proto.texts.begin(), proto.texts.end());
       case Type::kTensor:
-        return read_tensor(parse_tensor(proto.message), file_);
+        return attribute_tensor(parse_tensor(proto.message), op);
       case Type::kSparseTensor:
-        return read_sparse_tensor(parse_sparse_tensor(proto.message), file_);
+        return read_sparse_tensor(parse_sparse_tensor(proto.message), file_, limits_);
       case Type::kGraph:
         if (!proto.graph) {
           invalid("attribute " + quoted(proto.name) + " has no graph");
         }
-        return BuildBody([this, &proto, &scope, of_loop](Emitter& body) {
+        return BuildBody([this, &proto, &scope, of_loop = op == "Loop"](Emitter& body) {
           add_graph(*proto.graph, Scope{scope.frame, &scope}, body, of_loop);
         });
       default:
@@ -303,12 +317,22 @@ class ModelImporter {
     }
   }
 
+  /// A Constant's elements stay in their file. Any other attribute is copied out of it.
+  Elements attribute_tensor(const TensorProto& tensor, std::string_view op) {
+    Elements elements = read_tensor(tensor, file_);
+    if (tensor.external && op != "Constant") {
+      limits_.inflate(elements.bytes().size(), "its attributes");
+    }
+    return elements;
+  }
+
   const plugin::Import& file_;
+  Limits& limits_;
   /// By domain, name and overload.
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const FunctionProto*>
       functions_;
-  int depth_ = 0;
-  size_t inlined_ = 0;
+  std::unordered_set<const void*> used_;
+  uint64_t depth_ = 0;
 };
 
 void add_metadata(const ModelProto& model, const GraphProto& graph,
@@ -352,7 +376,8 @@ tenon_id add_sequence_value(Bytes message, const plugin::Import& file, const Emi
 }  // namespace
 
 void import_model(const plugin::Import& file) {
-  const ModelProto model = parse_model(file.bytes());
+  Limits limits(file);
+  const ModelProto model = parse_model(file.bytes(), limits);
   if (!model.graph) {
     invalid("the file is truncated or is not an ONNX model: it has no graph");
   }
@@ -363,7 +388,7 @@ void import_model(const plugin::Import& file) {
   const Frame frame{standard_opset(model.opsets, model.opsets.empty() ? 1 : kNewestOpset)};
   add_metadata(model, *model.graph, file.graph());
   Emitter out(file.graph());
-  ModelImporter(file, model).add_graph(*model.graph, Scope{frame}, out);
+  ModelImporter(file, model, limits).add_graph(*model.graph, Scope{frame}, out);
 }
 
 void import_value(const plugin::Import& file) {

@@ -213,10 +213,24 @@ ValueInfoProto parse_value_info(Bytes bytes) {
   return value;
 }
 
-GraphProto parse_graph(Bytes bytes, int depth);
+/// Where a message lies among the subgraphs.
+struct Level {
+  Level deeper() const { return {limits, depth + 1}; }
+  /// Two bytes of a file are enough to ask for one of these.
+  template <class Message>
+  Message create() const {
+    limits.inflate(sizeof(Message), "its nodes");
+    return {};
+  }
+
+  Limits& limits;
+  uint64_t depth = 0;
+};
+
+GraphProto parse_graph(Bytes bytes, Level level);
 
 /// Reads one of the fields that hold an attribute's value, and returns the type that it implies.
-AttributeProto::Type read_attribute_value(const Field& field, int depth, AttributeProto& into) {
+AttributeProto::Type read_attribute_value(const Field& field, Level level, AttributeProto& into) {
   using Type = AttributeProto::Type;
   switch (field.number()) {
     case 2:
@@ -232,7 +246,7 @@ AttributeProto::Type read_attribute_value(const Field& field, int depth, Attribu
       into.message = field.bytes();
       return Type::kTensor;
     case 6:
-      into.graph = std::make_shared<GraphProto>(parse_graph(field.bytes(), depth + 1));
+      into.graph = std::make_shared<GraphProto>(parse_graph(field.bytes(), level.deeper()));
       return Type::kGraph;
     case 7:
       field.append_to(into.reals);
@@ -254,9 +268,10 @@ AttributeProto::Type read_attribute_value(const Field& field, int depth, Attribu
   }
 }
 
-AttributeProto parse_attribute(Bytes bytes, int depth) {
+AttributeProto parse_attribute(Bytes bytes, Level level) {
   using Type = AttributeProto::Type;
-  AttributeProto attribute;
+  auto attribute = level.create<AttributeProto>();
+  attribute.encoded_bytes = bytes.size();
   for_each_field(bytes, [&](const Field& field) {
     if (field.number() == 1) {
       attribute.name = field.text();
@@ -266,15 +281,15 @@ AttributeProto parse_attribute(Bytes bytes, int depth) {
       attribute.reference = field.text();
     } else {
       // The oldest files do not state the type.
-      const Type implied = read_attribute_value(field, depth, attribute);
+      const Type implied = read_attribute_value(field, level, attribute);
       attribute.type = attribute.type == Type::kUndefined ? implied : attribute.type;
     }
   });
   return attribute;
 }
 
-NodeProto parse_node(Bytes bytes, int depth) {
-  NodeProto node;
+NodeProto parse_node(Bytes bytes, Level level) {
+  auto node = level.create<NodeProto>();
   for_each_field(bytes, [&](const Field& field) {
     switch (field.number()) {
       case 1:
@@ -290,7 +305,7 @@ NodeProto parse_node(Bytes bytes, int depth) {
         node.op_type = field.text();
         break;
       case 5:
-        node.attributes.push_back(parse_attribute(field.bytes(), depth));
+        node.attributes.push_back(parse_attribute(field.bytes(), level));
         break;
       case 7:
         node.domain = canonical_domain(field.text());
@@ -305,15 +320,14 @@ NodeProto parse_node(Bytes bytes, int depth) {
   return node;
 }
 
-GraphProto parse_graph(Bytes bytes, int depth) {
-  if (depth > kMaxNesting) {
-    invalid("subgraphs are nested more than " + std::to_string(kMaxNesting) + " deep");
-  }
-  GraphProto graph;
+GraphProto parse_graph(Bytes bytes, Level level) {
+  level.limits.check_depth(level.depth, "subgraphs");
+  auto graph = level.create<GraphProto>();
+  graph.encoded_bytes = bytes.size();
   for_each_field(bytes, [&](const Field& field) {
     switch (field.number()) {
       case 1:
-        graph.nodes.push_back(parse_node(field.bytes(), depth));
+        graph.nodes.push_back(parse_node(field.bytes(), level));
         break;
       case 2:
         graph.name = field.text();
@@ -340,8 +354,9 @@ GraphProto parse_graph(Bytes bytes, int depth) {
   return graph;
 }
 
-FunctionProto parse_function(Bytes bytes) {
-  FunctionProto function;
+FunctionProto parse_function(Bytes bytes, Level level) {
+  auto function = level.create<FunctionProto>();
+  function.encoded_bytes = bytes.size();
   for_each_field(bytes, [&](const Field& field) {
     switch (field.number()) {
       case 1:
@@ -354,7 +369,7 @@ FunctionProto parse_function(Bytes bytes) {
         function.outputs.push_back(field.text());
         break;
       case 7:
-        function.nodes.push_back(parse_node(field.bytes(), 0));
+        function.nodes.push_back(parse_node(field.bytes(), level));
         break;
       case 9:
         add_opset(field.bytes(), function.opsets);
@@ -363,7 +378,7 @@ FunctionProto parse_function(Bytes bytes) {
         function.domain = canonical_domain(field.text());
         break;
       case 11:
-        function.defaults.push_back(parse_attribute(field.bytes(), 0));
+        function.defaults.push_back(parse_attribute(field.bytes(), level));
         break;
       case 13:
         function.overload = field.text();
@@ -411,7 +426,7 @@ bool starts_like_model(Bytes bytes) noexcept {
   return next >> 3 != 0 && (wire == Wire::varint || wire == Wire::length_delimited);
 }
 
-ModelProto parse_model(Bytes bytes) {
+ModelProto parse_model(Bytes bytes, Limits& limits) {
   ModelProto model;
   for_each_field(bytes, [&](const Field& field) {
     switch (field.number()) {
@@ -434,7 +449,7 @@ ModelProto parse_model(Bytes bytes) {
         model.doc_string = field.text();
         break;
       case 7:
-        model.graph = parse_graph(field.bytes(), 0);
+        model.graph = parse_graph(field.bytes(), {limits});
         break;
       case 8:
         add_opset(field.bytes(), model.opsets);
@@ -443,7 +458,7 @@ ModelProto parse_model(Bytes bytes) {
         add_entry(field.bytes(), model.metadata_props);
         break;
       case 25:
-        model.functions.push_back(parse_function(field.bytes()));
+        model.functions.push_back(parse_function(field.bytes(), {limits}));
         break;
       default:
         break;

@@ -11,9 +11,11 @@
 #include <string_view>
 #include <vector>
 
-#include "tenon/common.hpp"
+#include "limits.hpp"
 
 namespace tenon::onnx {
+
+using formats::Limits;
 
 using Bytes = std::span<const std::byte>;
 using Ints = std::vector<int64_t>;
@@ -22,9 +24,6 @@ using Strings = std::vector<std::string>;
 using Names = std::vector<std::string_view>;
 /// Versions by domain; the standard domain is "".
 using Opsets = std::map<std::string_view, int64_t>;
-
-/// How deep subgraphs and function calls may go, so that no file can exhaust the stack.
-inline constexpr int kMaxNesting = 64;
 
 [[noreturn]] void invalid(const std::string& message);
 [[noreturn]] void unsupported(const std::string& message);
@@ -99,6 +98,8 @@ struct AttributeProto {
   /// A tensor, a sparse tensor or a type, not parsed yet.
   Bytes message;
   std::shared_ptr<const GraphProto> graph;
+  /// Here and below, the length of the whole message.
+  size_t encoded_bytes = 0;
 };
 
 struct NodeProto {
@@ -119,6 +120,7 @@ struct GraphProto {
   std::vector<Bytes> sparse_initializers;
   std::vector<ValueInfoProto> inputs;
   Names outputs;
+  size_t encoded_bytes = 0;
 };
 
 struct FunctionProto {
@@ -130,6 +132,7 @@ struct FunctionProto {
   std::vector<AttributeProto> defaults;
   std::vector<NodeProto> nodes;
   Opsets opsets;
+  size_t encoded_bytes = 0;
 };
 
 struct ModelProto {
@@ -155,7 +158,7 @@ struct ContainerProto {
 bool starts_like_model(Bytes bytes) noexcept;
 
 // These throw for bytes that are not protobuf.
-ModelProto parse_model(Bytes bytes);
+ModelProto parse_model(Bytes bytes, Limits& limits);
 TensorProto parse_tensor(Bytes bytes);
 SparseTensorProto parse_sparse_tensor(Bytes bytes);
 TypeProto parse_type(Bytes bytes);

@@ -4,12 +4,10 @@
 #include <charconv>
 #include <cstring>
 
+#include "support/bounds.hpp"
+
 namespace tenon::onnx {
 namespace {
-
-constexpr int64_t kMaxElements = int64_t{1} << 48;
-/// A few bytes of a file can ask for any dense size, so there is a limit.
-constexpr size_t kMaxDensifiedBytes = size_t{1} << 31;
 
 std::string label_of(const TensorProto& tensor) {
   return tensor.name.empty() ? "a tensor" : "tensor " + quoted(tensor.name);
@@ -146,23 +144,27 @@ Elements read_tensor(const TensorProto& tensor, const plugin::Import& file) {
   return elements;
 }
 
-Elements read_sparse_tensor(const SparseTensorProto& tensor, const plugin::Import& file) {
+Elements read_sparse_tensor(const SparseTensorProto& tensor, const plugin::Import& file,
+                            Limits& limits) {
   const std::string label = "sparse tensor " + quoted(tensor.values.name);
-  const Elements values = read_tensor(tensor.values, file).copied();
+  const Elements values = read_tensor(tensor.values, file);
   const size_t dense_bytes = checked_byte_count(values.dtype, tensor.dims, label);
-  if (bits_of(values.dtype) < 8 || dense_bytes > kMaxDensifiedBytes) {
-    unsupported(label + " is over 2 GiB when dense, or has elements narrower than a byte");
+  if (bits_of(values.dtype) < 8) {
+    unsupported(label + " has elements narrower than a byte");
   }
+  // Its values count too, since any number of tensors may share them in an external file.
+  limits.inflate(std::max(dense_bytes, values.bytes().size()), label);
+  const std::vector<std::byte> stored = values.copied().owned;
   Elements dense{values.dtype, tensor.dims, {}, std::vector<std::byte>(dense_bytes)};
   const size_t width = byte_count(values.dtype, 1);
-  const size_t count = values.owned.size() / width;
+  const size_t count = stored.size() / width;
   if (count == 0) {
     return dense;
   }
   const Ints positions =
       dense_positions(read_tensor(tensor.indices, file), tensor.dims, count, label);
   for (size_t index = 0; index < count; ++index) {
-    std::memcpy(&dense.owned[positions[index] * width], &values.owned[index * width], width);
+    std::memcpy(&dense.owned[positions[index] * width], &stored[index * width], width);
   }
   return dense;
 }

@@ -42,6 +42,7 @@ Elements scalar_of(T value) {
 DType checked_dtype(int64_t data_type, const std::string& holder);
 
 Elements read_tensor(const TensorProto& tensor, const plugin::Import& file);
-Elements read_sparse_tensor(const SparseTensorProto& tensor, const plugin::Import& file);
+Elements read_sparse_tensor(const SparseTensorProto& tensor, const plugin::Import& file,
+                            Limits& limits);
 
 }  // namespace tenon::onnx

@@ -400,6 +400,12 @@ const std::vector<UpgradeRule>& rules_for(std::string_view op) {
   return kIndex.at(kIndex.contains(op) ? op : "");
 }
 
+bool has_subgraph(const Operation& operation) {
+  return std::any_of(
+      operation.attributes.begin(), operation.attributes.end(),
+      [](const auto& entry) { return std::holds_alternative<BuildBody>(entry.second); });
+}
+
 }  // namespace
 
 int64_t standard_opset(const Opsets& opsets, int64_t otherwise) {
@@ -413,6 +419,10 @@ Ids emit_upgraded(Operation operation, int64_t opset, const Emitter& out) {
   try {
     if (node.output_names.empty()) {
       invalid("it has no outputs");
+    }
+    // A rule may copy a node, and a subgraph with it: at each level of nesting, twice the work.
+    if (node.op != "Scan" && !rules_for(node.op).empty() && has_subgraph(node)) {
+      invalid("it takes no subgraph");
     }
     for (const UpgradeRule& rule : rules_for(node.op)) {
       if (opset < rule.until) {

@@ -11,6 +11,11 @@ namespace {
 
 using Texts = std::vector<std::string_view>;
 
+// Any number of steps may share a function, and each reads it anew. Both are far above the needs of
+// the converter's functions.
+constexpr size_t kLongestFunction = 16384;
+constexpr size_t kMostMentions = 64;
+
 struct Formula {
   std::string_view kernel;
   const char* op;
@@ -126,7 +131,10 @@ class LoopNest {
  public:
   LoopNest(const KernelCall& call, const Texts& lines)
       : call_(call), allocations_(call.names("inputs")) {
+    size_t length = 0;
     for (const std::string_view line : lines) {
+      length += line.size();
+      require(length <= kLongestFunction, line);
       if (line == "(function(){" || line == "})();") {
         is_in_formula_ = line.front() == '(';
       } else if (is_in_formula_) {
@@ -153,6 +161,7 @@ class LoopNest {
     for (auto word = line.begin(); word != line.end();) {
       const auto end = std::find_if_not(word, line.end(), is_letter);
       if (const auto load = loads_.find(std::string_view(word, end)); load != loads_.end()) {
+        require(mentions_.size() < kMostMentions, line);
         mentions_.push_back(load->second);
       }
       word = std::find_if(end, line.end(), is_letter);
@@ -169,8 +178,10 @@ class LoopNest {
     } else if (const Texts stride = match(line, "var @ = option['@'];"); !stride.empty()) {
       strides_[stride[0]] = call_.stride(stride[1]);
     } else if (const Texts load = match(line, "var @ = @[@];"); !load.empty()) {
+      require(loads_.size() < kMostMentions, line);
       loads_[load[0]] = use_of(load[1], load[2]);
     } else if (const Texts store = match(line, "@[@] = @;"); !store.empty()) {
+      require(stores_.empty(), line);
       stores_.push_back(use_of(store[0], store[1]));
     } else {
       const bool declares = line.starts_with("var ") && line.find('=') == std::string_view::npos;
@@ -181,7 +192,7 @@ class LoopNest {
 
   /// An index is `0`, or a sum of terms `dK` and `dK*stride`. A loop that it omits is a broadcast.
   Use use_of(std::string_view array, std::string_view index) const {
-    Use use{defined(arrays_, array), Layout(extents_.size(), {1, 0})};
+    Use use{std::string(defined(arrays_, array)), Layout(extents_.size(), {1, 0})};
     for (const std::string_view term : index == "0" ? Texts() : split(index, " + ")) {
       const Texts factors = split(term, "*");
       require(term.starts_with('d') && factors.size() <= 2, index);
@@ -218,7 +229,7 @@ class LoopNest {
   std::vector<std::string> allocations_;
   bool is_in_formula_ = false;
   // By the names of the function's variables.
-  std::map<std::string_view, std::string> arrays_;
+  std::map<std::string_view, std::string_view> arrays_;
   std::map<std::string_view, Size> strides_;
   std::map<std::string_view, Use> loads_;
 

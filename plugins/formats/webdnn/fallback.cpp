@@ -95,11 +95,11 @@ bool adopt_axes(Step& step, const Layout& input, const Layout& model) {
 
 class Lifter {
  public:
-  Lifter(const Field& descriptor, const plugin::Import& file)
+  Lifter(const Field& descriptor, const plugin::Import& file, Limits& limits)
       : descriptor_(descriptor),
         builder_(file.graph()),
         graph_(builder_),
-        weights_(descriptor, file, "weight_fallback.bin") {
+        weights_(descriptor, file, limits, "weight_fallback.bin") {
     read_arena(descriptor["memory_layout"]["static"], true, allocations_);
     read_arena(descriptor["memory_layout"]["dynamic"], false, allocations_);
   }
@@ -248,8 +248,8 @@ class Lifter {
 
 }  // namespace
 
-void lift_fallback(const Field& descriptor, const plugin::Import& file) {
-  Lifter(descriptor, file).lift();
+void lift_fallback(const Field& descriptor, const plugin::Import& file, Limits& limits) {
+  Lifter(descriptor, file, limits).lift();
 }
 
 }  // namespace tenon::webdnn

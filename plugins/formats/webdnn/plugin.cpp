@@ -41,7 +41,8 @@ struct WebDnnFormat {
     if (file.value_kind() != TENON_KIND_NONE) {
       invalid("a WebDNN descriptor holds a model, not a value");
     }
-    const json::value parsed = parse_document(text_of(file.bytes()));
+    Limits limits(file);
+    const json::value parsed = parse_document(text_of(file.bytes()), limits);
     const Field descriptor(parsed);
     if (descriptor.has("unresolved_value_lists")) {
       refuse_backend("webassembly", "compiled WebAssembly");
@@ -50,7 +51,7 @@ struct WebDnnFormat {
       refuse_backend("webgpu", "Metal source");
     }
     if (!descriptor.has("shader_sources")) {
-      return lift_fallback(descriptor, file);
+      return lift_fallback(descriptor, file, limits);
     }
     if (!file.settings().flag(kAllowShaders.key)) {
       throw Error(TENON_ERROR_UNSUPPORTED,
@@ -58,7 +59,7 @@ struct WebDnnFormat {
                   "code from the model; if you trust that, set webdnn.allow_shaders = true and "
                   "choose the opengl backend");
     }
-    read_webgl(descriptor, file);
+    read_webgl(descriptor, file, limits);
   }
 };
 

@@ -13,6 +13,7 @@ constexpr int64_t kLargestCoefficient = int64_t{1} << 53;  // WebDNN computes in
 constexpr size_t kMostTerms = 256;
 constexpr size_t kMostFactors = 16;
 constexpr size_t kLongestFactor = 2048;
+constexpr size_t kLongestText = 8192;
 
 void require_simple(bool holds) {
   if (!holds) {
@@ -117,6 +118,7 @@ std::string Size::text() const {
       term.append(term.empty() ? "" : " * ").append(factor->text);
     }
     sum.append(sum.empty() ? "" : " + ").append(term);
+    require_simple(sum.size() <= kLongestText);
   }
   return sum.empty() ? "0" : sum;
 }

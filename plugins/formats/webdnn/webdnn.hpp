@@ -8,8 +8,8 @@ namespace tenon::webdnn {
 
 using namespace formats;
 
-void lift_fallback(const Field& descriptor, const plugin::Import& file);
-void read_webgl(const Field& descriptor, const plugin::Import& file);
+void lift_fallback(const Field& descriptor, const plugin::Import& file, Limits& limits);
+void read_webgl(const Field& descriptor, const plugin::Import& file, Limits& limits);
 
 /// Puts the place before the message of any error in `work`.
 template <class Work>

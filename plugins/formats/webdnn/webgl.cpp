@@ -1,5 +1,6 @@
 // From a WebGL descriptor to a graph with a webdnn::Shader for each draw.
 #include <algorithm>
+#include <cstring>
 #include <functional>
 
 #include "emitter.hpp"
@@ -40,11 +41,12 @@ Uniform read_uniform(const std::string& name, const Field& record, const Ints& u
 
 class DrawReader {
  public:
-  DrawReader(const Field& descriptor, const plugin::Import& file)
+  DrawReader(const Field& descriptor, const plugin::Import& file, Limits& limits)
       : descriptor_(descriptor),
+        limits_(limits),
         builder_(file.graph()),
         graph_(builder_),
-        weights_(descriptor, file, "weight_webgl_4096.bin") {}
+        weights_(descriptor, file, limits, "weight_webgl_4096.bin") {}
 
   void read() {
     for (const auto& [name, place] : descriptor_["constants_map"].members()) {
@@ -145,6 +147,7 @@ class DrawReader {
 
   void add_draw(const Field& draw) {
     const char* source = descriptor_["shader_sources"][draw["shader_name"].text()].text();
+    limits_.inflate(std::strlen(source), "its shaders");  // each draw gets a copy
     Ints textures;
     const auto add_texture = [&textures](const Texture& texture) {
       textures.insert(textures.end(), {texture.width, texture.height, texture.channels});
@@ -188,6 +191,7 @@ class DrawReader {
   }
 
   const Field& descriptor_;
+  Limits& limits_;
   plugin::GraphBuilder builder_;
   Emitter graph_;
   Weights weights_;
@@ -196,8 +200,8 @@ class DrawReader {
 
 }  // namespace
 
-void read_webgl(const Field& descriptor, const plugin::Import& file) {
-  DrawReader(descriptor, file).read();
+void read_webgl(const Field& descriptor, const plugin::Import& file, Limits& limits) {
+  DrawReader(descriptor, file, limits).read();
 }
 
 }  // namespace tenon::webdnn

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <memory>
 #include <optional>
 
 namespace tenon::webdnn {
@@ -32,11 +33,12 @@ std::string weights_beside(std::string_view descriptor, const char* usual_name) 
 }
 
 /// The file does not record it. Empty unless the bytes are one zlib stream whose checksum holds.
-std::optional<int64_t> inflated_length(Bytes body) {
+std::optional<int64_t> inflated_length(Bytes body, Limits& limits, const std::string& path) {
   z_stream stream{};
   if (inflateInit(&stream) != Z_OK) {
     throw std::bad_alloc();
   }
+  const std::unique_ptr<z_stream, decltype(&inflateEnd)> end_stream(&stream, inflateEnd);
   stream.next_in = reinterpret_cast<Bytef*>(const_cast<std::byte*>(body.data()));
   stream.avail_in = static_cast<uInt>(body.size());
   Bytef discarded[1 << 15];
@@ -46,17 +48,19 @@ std::optional<int64_t> inflated_length(Bytes body) {
     stream.next_out = discarded;
     stream.avail_out = sizeof(discarded);
     status = inflate(&stream, Z_NO_FLUSH);
+    limits.inflate(stream.next_out - discarded, path);
     length += stream.next_out - discarded;
   }
   const bool is_whole = status == Z_STREAM_END && stream.avail_in == 0;
-  inflateEnd(&stream);
   return is_whole ? std::optional(length) : std::nullopt;
 }
 
 }  // namespace
 
-Weights::Weights(const Field& descriptor, const plugin::Import& file, const char* usual_name)
+Weights::Weights(const Field& descriptor, const plugin::Import& file, Limits& limits,
+                 const char* usual_name)
     : file_(file),
+      limits_(limits),
       path_(weights_beside(file.file_name(), usual_name)),
       version_(std::to_string(descriptor["converted_at"].integer())),
       encoding_(descriptor["weight_encoding"].text()) {
@@ -88,7 +92,8 @@ void Weights::index_blocks() {
       invalid("{} ends inside the block at byte {}", path_, place);
     }
     const Bytes block = rest.first(length);
-    const std::optional<int64_t> count = inflated_length(block.subspan(sizeof(header)));
+    const std::optional<int64_t> count =
+        inflated_length(block.subspan(sizeof(header)), limits_, path_);
     if (!count || header.reserved != 0 || header.scale < 0 || !std::isfinite(header.scale)) {
       invalid("{} has a damaged block at byte {}", path_, place);
     }

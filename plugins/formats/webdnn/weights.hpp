@@ -10,7 +10,8 @@ namespace tenon::webdnn {
 class Weights {
  public:
   /// `usual_name` is for a descriptor that has been renamed, or lies in memory.
-  Weights(const Field& descriptor, const plugin::Import& file, const char* usual_name);
+  Weights(const Field& descriptor, const plugin::Import& file, Limits& limits,
+          const char* usual_name);
 
   /// `offset` counts elements of the whole decoded file.
   tenon_id add_constant(const std::string& name, int64_t offset, std::span<const int64_t> dims);
@@ -27,6 +28,7 @@ class Weights {
   void index_blocks();
 
   const plugin::Import& file_;
+  Limits& limits_;
   std::string path_;
   std::string version_;
   const char* encoding_;

@@ -244,7 +244,6 @@ def of_x(body):
         (text_model("float[3] x", "y = Clip<min = 1>(x)", opset=6), "(Clip): attribute 'min'"),
         (with_functions("y = f.F(x)", "F (a) => (b) { b = f.F(a) }"), "'F' calls itself"),
         (with_functions("y = f.Leak(x, x)", LEAK), "more inputs or outputs than function"),
-        (calling_chain(70), "nested more than 64 deep"),
         (with_weight(dims=[3], float_data=[1, 2]), "tensor 'w' has 8 bytes of data"),
         (with_weight(dims=[5000], raw_data=b"four"), "tensor 'w' has 4 bytes of data"),
         (with_weight(dims=[-1]), "impossible size"),

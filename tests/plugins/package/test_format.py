@@ -247,7 +247,7 @@ def test_damaged_files_are_explained(convert, runtime):
     graph.write_bytes(graph.read_bytes()[:200])
     assert "cut short or is not JSON" in refusal(runtime, package)
     graph.write_text('{"format": "tenon-package", "a": ' + "[" * 100_000)
-    assert "too deep" in refusal(runtime, package)
+    assert "nested more than 64 deep" in refusal(runtime, package)
 
 
 def places(value, path=()):

@@ -243,3 +243,31 @@ def test_no_single_edit_is_an_internal_error(copy_of, runtime):
             codes.add(error.code)
     assert codes
     assert INTERNAL_ERROR not in codes
+
+
+@pytest.mark.parametrize(
+    ("variant", "cause"),
+    [(("fallback", "eightbit"), r"weight_fallback\.bin"), (("webgl",), "its shaders")],
+)
+def test_the_limit_on_inflated_bytes(converted, variant, cause):
+    settings = {"webdnn.allow_shaders": True, "limits.inflated_bytes": 1000}
+    with pytest.raises(TenonError, match=f"unpacking {cause} .*limits.inflated_bytes"):
+        Model(converted(*variant), {"runtime.backends": "reference"} | settings)
+
+
+def long_sum(letter):
+    return "(" + " + ".join(f"placeholders['{letter * 1000}{i}']" for i in range(16)) + ")"
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "cause"),
+    [
+        (["inputs"], json.loads("[" * 400 + "]" * 400), "nested more than 64 deep"),
+        (allocation(), {"k" * 100_000: {}}, r"json: \.\.\.k{193}\.offset is missing"),
+        (option(0, "n"), {"eval": long_sum("a") + " * " + long_sum("b")}, "too complex"),
+        (["kernel_source"], replacing("(function(){", "// padding\n" * 2000), "as the converter"),
+    ],
+    ids=["nesting", "key", "size", "function"],
+)
+def test_what_would_grow_faster_than_the_file(copy_of, runtime, path, value, cause):
+    assert_refused(runtime, copy_of("fallback") / DESCRIPTORS["fallback"], path, value, cause)
