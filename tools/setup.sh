@@ -102,6 +102,24 @@ build_release() {
   (cd "$root" && cmake --build --preset release ${1:+--target "$@"})
 }
 
+# build_sanitized PRESET [TARGET...]
+build_sanitized() {
+  local preset=$1
+  shift
+  (cd "$root" &&
+    cmake --preset "$preset" --log-level=ERROR \
+      -DPython_EXECUTABLE="$TENON_DEV_CACHE/venv-test/bin/python" >/dev/null &&
+    cmake --build --preset "$preset" ${1:+--target "$@"})
+}
+
+# python_under_asan ARGUMENT...
+# Python is not instrumented, so it needs the sanitizers' library first, and it leaks on purpose.
+python_under_asan() {
+  LD_PRELOAD="$(clang-16 --print-runtime-dir)/libclang_rt.asan-$(uname -m).so libstdc++.so.6" \
+    ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 TENON_BUILD_DIR=$root/build-asan \
+    "$TENON_DEV_CACHE/venv-test/bin/python" "$@"
+}
+
 if [[ ${BASH_SOURCE[0]} == "$0" ]]; then
   set_up "${@:-build}"
 fi

@@ -90,7 +90,7 @@ gpu::KernelSpec fragment_kernel(const ShaderNode& shader, bool watches_loops) {
                  {"WATCHES_LOOPS", watches_loops}},
       .workgroup = {kTexelsPerGroup, 1, 1},
       .library = {kFragmentEnvironment, texture_functions(shader.inputs)},
-      .body = confine_fragment_shader(shader)};
+      .body = confine_fragment_shader(shader.source, shader.uniforms)};
   for (size_t unit = 0; unit < shader.inputs.size(); ++unit) {
     spec.buffers.push_back(gpu::reads(fmt::format("x{}", unit)));
     spec.parameters.push_back({"uint", fmt::format("last{}", unit)});

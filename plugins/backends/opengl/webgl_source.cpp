@@ -20,7 +20,8 @@ constexpr std::string_view kKeptWords =
 
 class Confiner {
  public:
-  explicit Confiner(const webdnn::ShaderNode& shader) : shader_(shader), rest_(shader.source) {}
+  Confiner(std::string_view source, std::span<const webdnn::Uniform> uniforms)
+      : source_(source), uniforms_(uniforms), rest_(source) {}
 
   std::string run() {
     std::string_view previous;
@@ -67,7 +68,7 @@ class Confiner {
     const std::string_view name = next();
     require(next() == ";", "a uniform must be declared by itself, and not as an array");
     std::array<float, 4> value{};
-    for (const webdnn::Uniform& uniform : shader_.uniforms) {
+    for (const webdnn::Uniform& uniform : uniforms_) {
       value = uniform.name == name ? uniform.value : value;
     }
     result_ += fmt::format("const {0} {1} = {0}(vec4({2:.8e}, {3:.8e}, {4:.8e}, {5:.8e}));", type,
@@ -137,23 +138,24 @@ class Confiner {
 
   void require(bool holds, const char* problem) const {
     if (!holds) {
-      const std::string_view before =
-          shader_.source.substr(0, shader_.source.size() - rest_.size());
+      const std::string_view before = source_.substr(0, source_.size() - rest_.size());
       throw Error(TENON_ERROR_INVALID_MODEL,
                   fmt::format("line {} of the shader: {}",
                               std::count(before.begin(), before.end(), '\n') + 1, problem));
     }
   }
 
-  const webdnn::ShaderNode& shader_;
+  std::string_view source_;
+  std::span<const webdnn::Uniform> uniforms_;
   std::string_view rest_;
   std::string result_;
 };
 
 }  // namespace
 
-std::string confine_fragment_shader(const webdnn::ShaderNode& shader) {
-  return Confiner(shader).run();
+std::string confine_fragment_shader(std::string_view source,
+                                    std::span<const webdnn::Uniform> uniforms) {
+  return Confiner(source, uniforms).run();
 }
 
 }  // namespace tenon::opengl

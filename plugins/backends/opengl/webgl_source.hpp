@@ -11,6 +11,7 @@ namespace tenon::opengl {
 ///
 /// The kernel must define model_gl_FragCoord, model_gl_FragColor, model_texture2D, and model_mod
 /// for floats; WebDNN adds overloads for integers, which later versions forbid for a built-in.
-std::string confine_fragment_shader(const webdnn::ShaderNode& shader);
+std::string confine_fragment_shader(std::string_view source,
+                                    std::span<const webdnn::Uniform> uniforms);
 
 }  // namespace tenon::opengl

@@ -1,0 +1,14 @@
+// A package's graph.json, with its weights.
+#include "tests/fuzz/support/models.hpp"
+
+using namespace tenon::fuzz;
+
+int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static ModelFiles files("graph.json");
+  files.load_model(as_text(data, size));
+  return 0;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t room, unsigned seed) {
+  return mutate_with(mutated_json, data, size, room, seed);
+}

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Runs the tests under ASan and UBSan. Usage: tools/test-sanitizers.sh [PYTEST_ARGUMENT...]
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+
+cd "$root"
+set_up test
+build_sanitized asan
+
+export UBSAN_OPTIONS=print_stacktrace=1
+status=0
+ctest --preset asan || status=1
+python_under_asan -m pytest -q "$@" || status=1
+exit "$status"
