@@ -32,7 +32,8 @@ PYTHONPATH=tests:tools/bench python_under_asan tests/fuzz/seeds.py "$work/seeds"
 export UBSAN_OPTIONS=print_stacktrace=1
 status=0
 for target in "${targets[@]}"; do
-  options=(-max_len=8192 -timeout=25 -malloc_limit_mb=512 -rss_limit_mb=3072
+  [[ $target == graph ]] && bytes=65536 || bytes=8192 # a graph comes with its inputs
+  options=(-max_len="$bytes" -timeout=25 -malloc_limit_mb=512 -rss_limit_mb=3072
     -artifact_prefix="$findings/$target-")
   if [[ $length == --quick ]]; then
     corpus=$work/corpus/$target

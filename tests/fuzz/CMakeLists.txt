@@ -98,3 +98,9 @@ tenon_add_fuzzer(webdnn_size
 tenon_add_fuzzer(webgl_shader
   SOURCES targets/webgl_shader.cpp ${plugins}/backends/opengl/webgl_source.cpp LIBRARIES fmt::fmt)
 target_include_directories(fuzz_webgl_shader PRIVATE ${plugins}/backends ${plugins}/formats)
+
+tenon_add_fuzzer(graph SOURCES graph/case.cpp graph/fuzzer.cpp graph/mutator.cpp LIBRARIES tenon)
+target_include_directories(fuzz_graph SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+if(is_fuzzing)
+  add_dependencies(fuzz_graph fuzz_copy_tenon_cpu)
+endif()

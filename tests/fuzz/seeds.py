@@ -17,6 +17,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
+from fuzz.graph.seeds import graph_seeds
 from plugins.onnx import test_onnx_files as onnx_files
 from plugins.onnx.test_opset_upgrade import OLD_FORMS, SPECIFIED_FORMS
 from plugins.package.packages import LOSSY, normal, with_weights
@@ -214,6 +215,10 @@ def cache_manifest():
     name = "01234567-89ab-cdef-0123-456789abcdef"
     file = f'{name} {name} 4 "v" "\\"tag\\"" "" "{name}" 0'
     yield f'tenon-download-1\n"a url" 17 1\n{file}\n'.encode()
+
+
+def graph():
+    return graph_seeds()
 
 
 def main(folder, *targets):
