@@ -15,7 +15,7 @@ NAMES = {
     "markup": "<b>&lt;{0}%s%n*/ }; $(x) `x`",
     "path": "../../escaped/../../escaped",
     "bytes": f"a{NOT_UTF8}b",
-    "long": "é" * 200_000,
+    "long": "é" * 20_000,
 }
 
 

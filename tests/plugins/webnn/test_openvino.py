@@ -209,4 +209,6 @@ def test_it_shares_one_tbb_with_the_cpu_backend(case_folder, scheduler, order):
 def test_names_do_not_change_what_is_computed():
     name = "".join(NAMES[kind] for kind in NAMES if kind != "bytes")
     session = Session(Model(serialised(named_model(name)), runtime=strict_runtime()))
-    assert_close(session.run({name + "x": np.float32([[3, 4]])})[name + "y"], np.float32([[4, 6]]))
+    assert_close(
+        session.run({name + "x": np.float32([[3, 4]])}), {name + "y": np.float32([[4, 6]])}
+    )
