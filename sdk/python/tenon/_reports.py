@@ -1,12 +1,18 @@
 """The exceptions and the log. The native module calls `error_type` and `log`."""
 
 import logging
+import re
 
 logger = logging.getLogger("tenon")
 
 
 class Error(RuntimeError):
     """Any failure in Tenon, except for a lack of memory, which is a MemoryError."""
+
+    def __str__(self) -> str:
+        # A message may quote a name from a model, which must not steer a terminal or forge a line.
+        message = re.sub("\n(?!  )", "\n  ", super().__str__())
+        return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
 
 
 class InvalidArgumentError(Error, ValueError):
