@@ -412,7 +412,8 @@ bool starts_like_model(Bytes bytes) noexcept {
   const uint32_t number = key >> 3;
   const bool is_version = number == 1 || number == 5;
   const Wire expected = is_version ? Wire::varint : Wire::length_delimited;
-  if (number < 1 || number > 8 || static_cast<Wire>(key & 7) != expected) {
+  // Fields are written in the order of their numbers, and the graph's is 7.
+  if (number < 1 || number > 7 || static_cast<Wire>(key & 7) != expected) {
     return false;
   }
   // Other formats begin with a length that looks like a version's key, but no key follows it.
