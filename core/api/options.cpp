@@ -2,7 +2,7 @@
 
 #include "core/api/runtime_handles.hpp"
 #include "core/platform/paths.hpp"
-#include "core/runtime/text.hpp"
+#include "sdk/support/text.hpp"
 
 using tenon::guarded;
 using tenon::not_null;

@@ -1,6 +1,6 @@
 #include "core/api/runtime_handles.hpp"
 #include "core/runtime/description.hpp"
-#include "core/runtime/text.hpp"
+#include "sdk/support/text.hpp"
 
 using tenon::guarded;
 using tenon::not_null;

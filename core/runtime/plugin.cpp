@@ -8,7 +8,7 @@
 #include "core/runtime/from_abi.hpp"
 #include "core/runtime/host.hpp"
 #include "core/runtime/runtime.hpp"
-#include "core/runtime/text.hpp"
+#include "sdk/support/text.hpp"
 
 namespace tenon {
 namespace {

@@ -11,7 +11,7 @@
 #include "core/runtime/context.hpp"
 #include "core/runtime/json.hpp"
 #include "core/runtime/probe_main.hpp"
-#include "core/runtime/text.hpp"
+#include "sdk/support/text.hpp"
 
 namespace tenon {
 

@@ -8,7 +8,7 @@
 #include "core/platform/paths.hpp"
 #include "core/runtime/context.hpp"
 #include "core/runtime/plugin_operator.hpp"
-#include "core/runtime/text.hpp"
+#include "sdk/support/text.hpp"
 
 namespace tenon {
 namespace {

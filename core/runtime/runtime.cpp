@@ -10,7 +10,8 @@
 #include "core/runtime/configured_limits.hpp"
 #include "core/runtime/context.hpp"
 #include "core/runtime/registry.hpp"
-#include "core/runtime/text.hpp"
+#include "sdk/support/suggestion.hpp"
+#include "sdk/support/text.hpp"
 
 namespace tenon {
 

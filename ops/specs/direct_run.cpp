@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/runtime/text.hpp"
 #include "ops/specs/spec_operator.hpp"
+#include "sdk/support/suggestion.hpp"
 #include "spec/launch.hpp"
 #include "tenon/graph.h"
 

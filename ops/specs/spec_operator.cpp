@@ -5,7 +5,7 @@
 #include "core/platform/files.hpp"
 #include "core/platform/paths.hpp"
 #include "core/runtime/plugin_operator.hpp"
-#include "core/runtime/text.hpp"
+#include "sdk/support/text.hpp"
 #include "sdk/support/unicode.hpp"
 #include "spec/launch.hpp"
 

@@ -1,4 +1,0 @@
-#pragma once
-
-#include "sdk/support/suggestion.hpp"
-#include "sdk/support/text.hpp"
