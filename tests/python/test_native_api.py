@@ -123,10 +123,38 @@ def test_names_a_bad_input_and_goes_on(inputs, message):
     assert_array_equal(model.run({"x": X, "y": X})["sum"], 2 * X)
 
 
-@pytest.mark.parametrize("numbers", [[0.5], [300], ["1"]])
-def test_refuses_numbers_that_do_not_fit(numbers):
-    with pytest.raises(tenon.InvalidArgumentError, match="do not fit in int8"):
-        identity(np.int8, [1]).run({"x": numbers})
+@pytest.mark.parametrize(
+    ("dtype", "number"),
+    [
+        *(("int8", number) for number in (0.5, 300, 300.0, "1", np.nan, np.inf)),
+        *(("int4", number) for number in (0.5, 9.0)),
+        ("uint64", -1.0),
+        ("float16", 1e6),
+    ],
+)
+def test_refuses_numbers_that_do_not_fit(dtype, number):
+    with pytest.raises(tenon.InvalidArgumentError, match=f"do not fit in {dtype}"):
+        identity(np.dtype(dtype), [1]).run({"x": [number]})
+
+
+@pytest.mark.parametrize(
+    ("dtype", "numbers"),
+    [
+        ("uint64", [2**63 + 1, 1]),
+        ("int64", [2**53 + 1, 1.0]),
+        ("int4", [-8.0, 7]),
+        ("bool", [1.0, 0]),
+        ("float16", [-np.inf, 65504]),
+        ("bfloat16", [np.inf, 2]),
+    ],
+)
+def test_numbers_that_fit_stay_exact(dtype, numbers):
+    (result,) = identity(np.dtype(dtype), [2]).run({"x": numbers}).values()
+    assert result.tolist() == numbers
+
+
+def test_takes_a_strided_buffer():
+    assert_array_equal(load(ADD).run({"x": memoryview(X)[::2], "y": X[:2]})["sum"], [0, 3])
 
 
 def test_failed_loads_have_their_own_types(tmp_path):

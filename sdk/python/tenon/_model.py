@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -196,7 +196,7 @@ class Model:
             return source._value.fetch() if is_foreign else source._value
         if isinstance(source, list | tuple | int | float) and not isinstance(source, np.generic):
             return from_array(_array_of_numbers(port, source))
-        if not hasattr(source, "__array__") and not hasattr(source, "__dlpack__"):
+        if not _is_array(source):
             kind = type(source).__name__
             raise InvalidArgumentError(f"input {port.name!r}: expected an array, got a {kind}")
         return host_value(source)
@@ -220,15 +220,29 @@ def _unfold(value: _native.Value, convert: Callable[[_native.Value], Any]) -> An
     return convert(value) if value.kind == _KIND_TENSOR else None
 
 
+def _is_array(source: Any) -> bool:
+    if hasattr(source, "__array__") or hasattr(source, "__dlpack__"):
+        return True
+    try:
+        memoryview(source)
+    except TypeError:
+        return False
+    return True
+
+
 def _array_of_numbers(port: Port, numbers: Any) -> _dtypes.Array:
     """Python's numbers have no width, so they take the input's type, if they fit in it."""
     try:
         given = np.asarray(numbers)
     except ValueError as error:
         raise InvalidArgumentError(f"input {port.name!r}: {error}") from None
+    is_float = "float" in port.dtype
     if given.dtype.kind in "biuf":
-        with np.errstate(invalid="ignore"):
+        if given.dtype.kind == "f" and not is_float:
+            given = np.asarray(numbers, object)  # as floats, large integers have been rounded
+        with np.errstate(invalid="ignore", over="ignore"), suppress(OverflowError, ValueError):
             array = given.astype(_dtypes.numpy_type(_dtypes.NUMBERS[port.dtype]))
-        if "float" in port.dtype or np.array_equal(array, given):
-            return array
+            kept = np.isfinite(array) == np.isfinite(given) if is_float else array == given
+            if np.all(kept):
+                return array
     raise InvalidArgumentError(f"input {port.name!r}: the values do not fit in {port.dtype}")
