@@ -20,6 +20,7 @@ from support.onnx_models import parse_model
 CPU = ["CPUExecutionProvider"]
 TWO = "g (float[n, ?] x) => (float[n, ?] neg, int64[2] size) { neg = Neg(x) size = Shape(x) }"
 PRODUCT = "g (float[n, 256] x, float[256, 256] w) => (float[n, 256] y) { y = MatMul(x, w) }"
+JOIN = "g (float[b, n] x, float[b, n] y) => (float[b, ?] z) { z = Concat<axis = 1>(x, y) }"
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 either_engine = pytest.mark.parametrize("ort", [onnxruntime, tenon], ids=lambda m: m.__name__)
 
@@ -100,6 +101,8 @@ def test_an_asynchronous_run_reports_to_its_callback(ort):
     session.run_async(["size"], {"x": X}, lambda *report: reports.put(report), "mine")
     (size,), user_data, error = reports.get(timeout=60)
     assert (size.tolist(), user_data, error) == ([2, 3], "mine", "")
+    with pytest.raises(TypeError):
+        session.run_async(None, {"x": X}, "no function", None)
     with pytest.raises(ValueError, match="missing"):
         session.run_async(None, {}, lambda *report: reports.put(report), None)
     session.run_async(None, {"x": X[0]}, lambda *report: reports.put(report), None)
@@ -108,7 +111,8 @@ def test_an_asynchronous_run_reports_to_its_callback(ort):
     assert "x" in error
 
 
-def test_asynchronous_runs_share_a_few_threads_and_outlast_a_failing_callback(caplog):
+def test_asynchronous_runs_share_a_few_threads_and_outlast_a_failing_callback(caplog, monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 400)  # most of which the process may not use
     session = open_session(TWO)
     reports, gate = queue.Queue(), threading.Event()
 
@@ -125,7 +129,7 @@ def test_asynchronous_runs_share_a_few_threads_and_outlast_a_failing_callback(ca
     numbers, values, threads = zip(*(reports.get(timeout=60) for _ in range(500)), strict=True)
     assert sorted(numbers) == list(range(500))
     assert_array_equal(values, np.negative(numbers))
-    assert len(set(threads)) <= max(os.cpu_count(), 2)
+    assert len(set(threads)) <= max(len(os.sched_getaffinity(0)), 2)
     for thread in set(threads):
         thread.join(60)
     assert caplog.text.count("a callback of run_async has failed") == 250
@@ -171,6 +175,29 @@ def test_sizes_of_one_name_may_differ(ort):
     )
     for b in ([3, 4], [3], [3, 4]):
         assert_array_equal(session.run(None, {"a": [1, 2], "b": b})[0], [1, 2, *b])
+
+
+@either_engine
+@pytest.mark.parametrize("names", [["b"], ["absent", "b", "other"]])
+def test_overrides_of_sizes_do_not_stop_a_load(ort, names):
+    options = ort.SessionOptions()
+    for name in names:
+        options.add_free_dimension_override_by_name(name, 1)
+    session = open_session(JOIN, ort, options)
+    assert session.get_inputs()[0].shape == [1, "n"]
+    assert session.run(None, {"x": [[1]], "y": [[2, 3]]})[0].tolist() == [[1, 2, 3]]
+
+
+@pytest.mark.parametrize("source", ["model.onnx", "."])
+def test_a_session_does_not_take_up_a_replaced_file(tmp_path, source):
+    onnx.save(parse_model(JOIN), tmp_path / "model.onnx")
+    early, late = (tenon.InferenceSession(tmp_path / source, providers=CPU) for _ in range(2))
+    onnx.save(parse_model(JOIN.replace("(x, y)", "(y, x, x)")), tmp_path / "new")
+    assert early.run(None, {"x": [[1]], "y": [[2, 3]]})[0].tolist() == [[1, 2, 3]]
+    (tmp_path / "new").replace(tmp_path / "model.onnx")
+    with pytest.raises(tenon.InvalidModelError, match="has changed"):
+        late.run(None, {"x": [[1]], "y": [[2, 3]]})
+    assert late.run(None, {"x": [[1]], "y": [[2]]})[0].tolist() == [[1, 2]]
 
 
 @either_engine

@@ -6,6 +6,7 @@ import copy
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 from tenon import _dtypes, _native
@@ -19,7 +20,7 @@ from tenon._ort_providers import (
     pair_with_options,
     provider_names,
 )
-from tenon._reports import InvalidArgumentError
+from tenon._reports import InvalidArgumentError, InvalidModelError, logger
 from tenon._runtime import Source, load, reference_to, shared_runtime
 from tenon._tensor import Tensor
 from tenon._workers import Workers
@@ -101,6 +102,8 @@ class InferenceSession:
 
         The error is empty after a success. The inputs must not change until the callback.
         """
+        if not callable(callback):
+            raise TypeError("'callback' must be callable")
         inputs, names = dict(input_feed), copy.copy(output_names)
         for port in self._inputs:
             if port.name not in inputs and not port.is_optional:
@@ -218,11 +221,13 @@ class InferenceSession:
         if requested:
             backends, settings = choose_backends(requested, shared_runtime(config), stacklevel=3)
             config |= settings | {"runtime.backends": ",".join(backends)}
-        model = load(self._source, config)
+        stamps = _stamps_of(self._source)
+        model = _load_with_known_sizes(self._source, config)
         runtime = shared_runtime(config)
         started = [name for name in backends if runtime.why_unavailable(name) is None]
         self._backends = started or sorted({node.backend for node in model.placement()} - {"cpu"})
         self._model = model
+        self._stamps = stamps
         self._config = config
         self._providers = requested
         self._inputs = model.inputs
@@ -263,8 +268,44 @@ class InferenceSession:
             if options._shrinks_memory():
                 model.trim()
         if self._model is model:  # or another thread has been here
-            self._model = load(self._source, self._config | {_DIM_NAMES: "false"})
+            self._model = self._load_without_dim_names()
         return self._attempt(options, run)
+
+    def _load_without_dim_names(self) -> Model:
+        """A session must not turn into another model between two runs."""
+        if not self._stamps.items() <= _stamps_of(self._source).items():
+            raise InvalidModelError(
+                f"input sizes of the same name differ, so {self._source!r} must be loaded again, "
+                "but it has changed or gone; make a new session, with the entry "
+                f"tenon.{_DIM_NAMES} = false"
+            )
+        return _load_with_known_sizes(self._source, self._config | {_DIM_NAMES: "false"})
+
+
+def _stamps_of(source: str | bytes) -> dict[Path, tuple[int, int]]:
+    """The size and time of a model's file, or of each file in its folder."""
+    if isinstance(source, bytes) or "://" in source:
+        return {}
+    path = Path(source)
+    try:
+        files = filter(Path.is_file, path.iterdir() if path.is_dir() else [path])
+        states = {file: file.stat() for file in files}
+    except OSError:  # the load says why
+        return {}
+    return {file: (state.st_size, state.st_mtime_ns) for file, state in states.items()}
+
+
+def _load_with_known_sizes(source: str | bytes, config: Mapping[str, str]) -> Model:
+    """ONNX Runtime ignores the override of a size that the model does not name."""
+    try:
+        return load(source, config)
+    except InvalidArgumentError as error:
+        for key in config:
+            section, _, name = key.partition(".")
+            if section in ("dims", "hints") and f"has no placeholder '{name}'" in str(error):
+                logger.warning("%s is ignored: %s", key, str(error))
+                return _load_with_known_sizes(source, {k: config[k] for k in config if k != key})
+        raise
 
 
 def _node_arg(port: Port, unnamed_sizes: set[str]) -> NodeArg:

@@ -8,6 +8,12 @@ from collections.abc import Callable
 from tenon._reports import logger
 
 
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 class Workers:
     """Does jobs in their order, a few at once, in threads that last only while there are jobs.
 
@@ -23,7 +29,7 @@ class Workers:
             self._reset()
         with self._lock:
             # Each run under way has its own intermediate tensors, so no more than the cores.
-            if self._count < max(os.cpu_count() or 1, 2):
+            if self._count < max(_usable_cores(), 2):
                 threading.Thread(target=self._work, name="tenon", daemon=False).start()
                 self._count += 1
             self._jobs.append(job)
