@@ -39,8 +39,8 @@ void for_each_pooled(const Call& call, Visit visit) {
   const int64_t planes = call.output().size() / positions;
   window.visit_runs([&](std::span<const TapRun> runs) {
     for (int64_t plane = 0; plane < planes; ++plane) {
-      allow_interruption();
       for (const TapRun& run : runs) {
+        allow_interruption();
         for (int64_t i = 0; i < run.count; ++i) {
           visit(plane * pixels + run.pixel + i * step, plane * positions + run.position + i);
         }
