@@ -30,28 +30,31 @@ bool Background::is_on_own_thread() const {
 }
 
 void Background::start(Request request) {
-  if (!is_on_own_thread()) {
-    join();
-  }
   const std::scoped_lock lock(mutex_);
   if (is_closed_) {
     fail(TENON_ERROR_CANCELLED, "the session is being destroyed");
   }
-  if (!is_on_own_thread()) {
+  if (!is_working_) {
+    join();
     try {
       thread_ = std::thread(&Background::work, this);  // it waits for the lock
     } catch (const std::system_error& error) {
       fail(TENON_ERROR_OUT_OF_MEMORY, "cannot start a thread for the run: {}", error.what());
     }
+    is_working_ = true;
   }
   forget_error();
-  session_.workspace().forget_cancel();
+  // A cancel that falls between two runs of a chain is meant for the next one.
+  if (!is_on_own_thread()) {
+    session_.workspace().forget_cancel();
+  }
   next_ = std::move(request);
   is_busy_.store(true, std::memory_order_release);
 }
 
 std::optional<Background::Request> Background::take_next() {
   const std::scoped_lock lock(mutex_);
+  is_working_ = next_.has_value();
   return std::exchange(next_, std::nullopt);
 }
 
@@ -61,6 +64,9 @@ bool Background::run_next() {
     return false;
   }
   tenon_error* error = guarded([&] { session_.run(request->outputs); });
+  if (error != nullptr && error->code == TENON_ERROR_CANCELLED) {
+    session_.workspace().forget_cancel();
+  }
   if (request->done == nullptr) {
     unreported_.reset(error);
   }

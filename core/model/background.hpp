@@ -30,7 +30,7 @@ class Background {
   /// From `start` until just before the run's `done`.
   bool is_busy() const { return is_busy_.load(std::memory_order_acquire); }
 
-  /// A run that a `done` starts begins when that has returned.
+  /// It never waits for a `done`: the run begins when that has returned.
   void start(Request request);
   /// Returns after the last `done`, and throws the error of a run that had none.
   void wait();
@@ -52,6 +52,8 @@ class Background {
   std::mutex mutex_;
   std::thread thread_;
   std::optional<Request> next_;
+  /// Whether the thread will look at `next_` again.
+  bool is_working_ = false;
   bool is_closed_ = false;
 };
 

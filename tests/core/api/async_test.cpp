@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <catch2/catch.hpp>
 #include <future>
+#include <latch>
 #include <semaphore>
 
 #include "tenon/graph.hpp"
@@ -122,6 +123,39 @@ TEST_CASE_METHOD(Gated, "done may read the outputs and start the next run") {
   session->run_async(step);
   session->wait();
   CHECK(seen == Numbers{2, 4, 8, 16});
+}
+
+TEST_CASE_METHOD(Gated, "a cancel between two runs of a chain ends the second") {
+  Gate::tickets.release(2);
+  tenon_code code = 0;
+  session->run_async([&](const std::exception_ptr& /*failure*/) {
+    session->cancel();
+    session->run_async([&code](const auto& failure) { code = code_of(failure); });
+  });
+  session->wait();
+  CHECK(code == TENON_ERROR_CANCELLED);
+}
+
+TEST_CASE("the dones of two sessions may start each other's runs") {
+  const Gated left;
+  const Gated right;
+  Gate::tickets.release(4);
+  std::latch both_in_done(2);
+  std::latch both_started(2);
+  const auto then_start = [&](const Gated& other) {
+    return [&, next = other.session.get()](const std::exception_ptr& /*failure*/) {
+      both_in_done.arrive_and_wait();
+      next->run_async();
+      both_started.count_down();
+    };
+  };
+  left.session->run_async(then_start(right));
+  right.session->run_async(then_start(left));
+  both_started.wait();
+  for (const Gated* each : {&left, &right}) {
+    each->session->wait();
+    CHECK(each->y() == Numbers{2, 4});
+  }
 }
 
 /// Starts one run after another, until one of them fails.
