@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "core/graph/operator.hpp"
 #include "core/runtime/from_abi.hpp"
@@ -64,9 +65,11 @@ ConstantPtr encoded_constant(const std::string& name, DType dtype, const Ints& d
     check_inflated_bytes(state.inflated_bytes);
     fetch();
   }
-  if (state.stored_weights.insert(stored.bytes.data()).second) {
-    LimitScope::allow_folding_of(stored.bytes.size());
-  }
+  // Weights may overlap, but only the bytes that the files really hold earn work.
+  const uint64_t earning =
+      std::min<uint64_t>(stored.bytes.size(), state.source.byte_count() - state.weight_bytes);
+  state.weight_bytes += earning;
+  LimitScope::allow_folding_of(earning);
   // The format may have read it all, for a checksum.
   if (stored.bytes.size() > kSmallConstantBytes) {
     stored.release_pages();
@@ -194,7 +197,8 @@ void tenon_graph::add_node(const tenon_node_spec& spec, tenon_id* outputs) {
   for (const tenon_attribute* attribute : std::span(spec.attributes, spec.attribute_count)) {
     if (attribute->type == TENON_ATTRIBUTE_GRAPH) {
       bodies[attribute->name] = tenon::items_of<tenon_graph*>(*attribute).front();
-    } else {
+    } else if (std::cmp_less_equal(attributes.end() - attributes.begin(), op->attributes.size())) {
+      // One more than the operator has is enough for the refusal, and each costs a search.
       attributes.set(attribute->name, tenon::attribute_from(*attribute));
     }
   }

@@ -4,7 +4,6 @@
 #include <list>
 #include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -30,8 +29,8 @@ struct ImportState {
   size_t node_count = 0;
   /// The decoded size of the weights that are far larger than their stored bytes.
   uint64_t inflated_bytes = 0;
-  /// Where the stored weights start. A format may give the same one many times.
-  std::set<const void*> stored_weights = {};
+  /// Of the stored weights, up to the size of the source.
+  uint64_t weight_bytes = 0;
   /// How many nodes each has.
   std::map<std::string, size_t> unknown_operators = {};
   std::map<std::string, std::string> metadata = {};

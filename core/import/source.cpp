@@ -41,6 +41,7 @@ tenon_source::Bytes tenon_source::map(const tenon_file_request& request) {
     const std::string location = fetcher_->locate(location_, request.path);
     tenon::File file = fetcher_->open(location, request.byte_count, request.version);
     check_named_file(request, file.bytes, tenon::without_secrets(location));
+    byte_count_ += file.bytes.size();
     files_.push_back(std::move(file));
     named_.emplace(request.path, files_.back().bytes);
   }

@@ -15,11 +15,16 @@ struct tenon_source {
 
   /// `location` is empty for the caller's memory.
   tenon_source(tenon::Fetcher& fetcher, std::string location, tenon::File file)
-      : fetcher_(&fetcher), location_(std::move(location)), files_{std::move(file)} {}
+      : fetcher_(&fetcher),
+        location_(std::move(location)),
+        byte_count_(file.bytes.size()),
+        files_{std::move(file)} {}
   /// For a graph that comes from no file.
   tenon_source() = default;
 
   Bytes bytes() const { return files_.front().bytes; }
+  /// Of all the files that are mapped so far.
+  uint64_t byte_count() const { return byte_count_; }
   /// Maps a file that is named relative to the model, once.
   Bytes map(const tenon_file_request& request);
   /// A part of the source, whose file stays mapped while the result lives. Throws for any other
@@ -31,6 +36,7 @@ struct tenon_source {
  private:
   tenon::Fetcher* fetcher_ = nullptr;
   std::string location_;
+  uint64_t byte_count_ = 0;
   std::vector<tenon::File> files_;
   std::map<std::string, Bytes> named_;
 };

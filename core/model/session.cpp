@@ -4,6 +4,7 @@
 #include <random>
 #include <utility>
 
+#include "core/graph/interruption.hpp"
 #include "core/platform/memory.hpp"
 
 namespace tenon {
@@ -266,6 +267,7 @@ void Session::submit(std::span<const size_t> outputs) {
 
 void Session::compute() {
   const LimitScope scope(model_->limits());
+  const InterruptionScope interruption([this] { workspace_.throw_if_cancelled(); });
   const auto is_undelivered = [](const OutputPort& port) { return port.destination.has_value(); };
   if (std::any_of(outputs_.begin(), outputs_.end(), is_undelivered)) {
     wait();

@@ -136,6 +136,7 @@ class BindStep : public Step {
     }
     Arguments arguments;
     for (size_t position = 0; position < stale.size(); ++position) {
+      frame.workspace().throw_if_cancelled();
       const StageOutline::Entry& entry = outline_.entries[position];
       try {
         if (stale[position] && update_entry(frame, entry, arguments)) {

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "core/graph/evaluate.hpp"
-#include "core/graph/interruption.hpp"
 #include "core/plan/buffer_check.hpp"
 #include "core/plan/frame.hpp"
 #include "core/plan/steps.hpp"
@@ -39,7 +38,6 @@ class ReferenceStep : public Step {
     }
     const uint64_t start = workspace.elapsed_ns();
     try {
-      const InterruptionScope interruption([&workspace] { workspace.throw_if_cancelled(); });
       const uint64_t seed = node_.op->has(kRandom) ? workspace.next_seed() : 0;
       if (frame.plan().check_buffers && !node_.op->has(kDataDependent)) {
         evaluate_checked(frame, seed);

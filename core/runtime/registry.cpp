@@ -198,7 +198,9 @@ Registry::Loaded Registry::load(OfferKind kind, const std::string& name) {
       context_.log(TENON_LOG_DEBUG, "loaded the plugin " + library->path);
     }
   } catch (const Error& error) {
-    fail(TENON_ERROR_UNAVAILABLE, "cannot load {}: {}", library->path, error.what());
+    const bool may_pass = error.code() == TENON_ERROR_OUT_OF_MEMORY;
+    fail(may_pass ? error.code() : TENON_ERROR_UNAVAILABLE, "cannot load {}: {}", library->path,
+         error.what());
   }
 
   size_t index = 0;

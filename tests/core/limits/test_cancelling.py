@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from core.limits.hostile import endless, graph
+from core.limits.hostile import endless, graph, integers, repeated
 from plugins.gpu.backends import BACKENDS
 from support.error_codes import CANCELLED, UNAVAILABLE
 from tenon_ctypes import Model, Runtime, Session, TenonError
@@ -21,19 +21,22 @@ COUNTED = graph(
 )
 
 
+def assert_cancelled(session, inputs):
+    ended = threading.Event()
+    with ThreadPoolExecutor(1) as thread:
+        run = thread.submit(session.run, inputs)
+        run.add_done_callback(lambda _: ended.set())
+        while not ended.wait(0.2):
+            session.cancel()
+    assert run.exception().code == CANCELLED
+
+
 def check_cancelling(runtime, backend):
     model = Model(COUNTED.SerializeToString(), runtime=runtime)
     assert {node.backend for node in model.placement()} == {"host", backend}
     session = Session(model)
     assert session.run({"x": X, "trips": np.array(3)})["y"] == [8]
-
-    ended = threading.Event()
-    with ThreadPoolExecutor(1) as thread:
-        run = thread.submit(session.run, {"x": X, "trips": np.array(2**63 - 1)})
-        run.add_done_callback(lambda _: ended.set())
-        while not ended.wait(0.2):
-            session.cancel()
-    assert run.exception().code == CANCELLED
+    assert_cancelled(session, {"x": X, "trips": np.array(2**63 - 1)})
     assert session.run({"x": X, "trips": np.array(4)})["y"] == [10]
 
 
@@ -53,6 +56,23 @@ def test_an_endless_loop_can_be_cancelled(build_dir, backend):
 @pytest.mark.parametrize("gpu", BACKENDS, ids=lambda backend: backend.label)
 def test_an_endless_loop_can_be_cancelled_on_a_gpu(gpu):
     check_cancelling(gpu.runtime(), gpu.name)
+
+
+def test_slow_shape_arithmetic_can_be_cancelled():
+    """Small tensors that depend only on a shape are computed while the shape is bound."""
+    align = "RoiAlign<sampling_ratio = 1024, output_height = 8, output_width = 8>"
+    slow = graph(
+        integers("image", 1, 1, 8, 8)
+        + integers("box", 1, 4)
+        + integers("first", 0)
+        + "s = Shape(x) f = Cast<to = 1>(s) v0 = Expand(f, image) boxes = Expand(f, box)"
+        + repeated(f" $out = {align}($in, boxes, first)", 20)
+        + " y = Neg(v20)",
+        "float[n] x",
+    )
+    model = Model(slow.SerializeToString(), {"runtime.backends": "reference"})
+    assert {node.backend for node in model.placement() if node.op == "RoiAlign"} == {"host"}
+    assert_cancelled(Session(model), {"x": X})
 
 
 def test_ctrl_c_ends_the_command(build_dir, tmp_path):

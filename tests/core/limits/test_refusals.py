@@ -5,6 +5,7 @@ import resource
 
 import numpy as np
 import pytest
+from onnx import AttributeProto
 
 from core.limits import hostile
 from core.limits.hostile import endless, graph, integers, ones, repeated
@@ -337,3 +338,11 @@ def test_a_small_stack_is_enough(capped, tmp_path, model, expected):
     result = capped("run", model, caps={resource.RLIMIT_STACK: 512 << 10})
     assert result.returncode == 0, result.stderr
     np.testing.assert_array_equal(np.load(tmp_path / "output_0.npy"), expected)
+
+
+def test_a_flood_of_attributes_is_refused_by_its_first():
+    proto = graph("y = Relu(x)")
+    for index in range(200_000):
+        proto.graph.node[0].attribute.add(name=f"a{index}", type=AttributeProto.INT, i=1)
+    with pytest.raises(TenonError, match="attribute 'a0' is unknown"):
+        Model(proto.SerializeToString(), {"runtime.backends": "reference"})
