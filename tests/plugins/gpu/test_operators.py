@@ -59,6 +59,9 @@ POOLS = [
         ceil_mode=1,
         count_include_pad=1,
     ),
+    case("MaxPool", real(2, 12, 9, 7), kernel_shape=[3, 2], strides=[2, 1], pads=[1, 0, 1, 1]),
+    case("AveragePool", real(2, 8, 5, 7), kernel_shape=[2, 2], pads=[1, 1, 0, 0]),
+    case("LpPool", real(2, 4, 5, 7), kernel_shape=[5, 7]),
     case("GlobalAveragePool", real(2, 19, 33, 40)),
     case("GlobalMaxPool", real(2, 19, 7, 7)),
 ]
