@@ -130,8 +130,9 @@ void main() {
   batch = group_id().z;
   head = group_id().y;
   first_query = group_id().x * QUERIES;
-  lane = gl_LocalInvocationID.x % LANES;
-  team = gl_LocalInvocationID.x / LANES;
+  // Teams are interleaved in pairs: shared memory serves neighbours that read one quad together.
+  lane = gl_LocalInvocationID.x / 2 % LANES;
+  team = gl_LocalInvocationID.x / (2 * LANES) * 2 + gl_LocalInvocationID.x % 2;
   [[unroll]] for (uint i = 0; i < OWN_QUERIES; ++i) {
     peaks[i] = LOWEST;
     totals[i] = 0;

@@ -12,6 +12,7 @@ namespace {
 constexpr int kAttentionThreads = 128;
 constexpr int kAttentionLanes = 8;
 constexpr int64_t kFewestQueries = 16;
+constexpr int64_t kSubgroupsQueries = 16 * kAttentionThreads / 32;  // 16 for each
 constexpr int64_t kLargestHead = 128;
 constexpr uint32_t kHalfAttentionBytes = 35 << 10;
 
@@ -106,25 +107,42 @@ bool suits_matrices(const Compiler& compiler, Node node) {
          compiler.is_halved(node.input(2));
 }
 
-/// On the matrices of subgroups, each of which takes 16 queries.
-std::vector<AttentionKernel> matrix_attention(Compiler& compiler, Node node) {
+KernelSpec subgroup_attention_spec(const Compiler& compiler, Node node) {
   KernelSpec spec = attention_spec(compiler, node);
   for (size_t slot = 0; slot < 3; ++slot) {
     spec.buffers[slot] = reads(spec.buffers[slot].name, "uvec4");
   }
   spec.extensions.emplace_back("GL_KHR_shader_subgroup_shuffle");
-  const Matrices form = compiler.device().limits().matrices;
-  if (compiler.knows_lanes()) {
+  return spec;
+}
+
+std::vector<AttentionKernel> matrix_attention(Compiler& compiler, Node node) {
+  KernelSpec spec = subgroup_attention_spec(compiler, node);
+  use_matrices(spec, compiler.device().limits().matrices);
+  spec.body += glsl("attention_half");
+  return {{compiler.kernel(std::move(spec)), kSubgroupsQueries, 8}};
+}
+
+/// Teams that share out the keys leave a workgroup fewer queries, and fewer steps to wait for.
+std::vector<AttentionKernel> lane_attention(Compiler& compiler, Node node) {
+  constexpr int64_t kKeys = 32;
+  const Limits& limits = compiler.device().limits();
+  const int64_t key_bytes = 2 * (head_size(node, 1) + 8 + head_size(node, 2) + 8);
+  std::vector<AttentionKernel> kernels;
+  for (const int64_t teams : {4, 2, 1}) {
+    if (teams * kKeys * key_bytes > limits.shared_memory_bytes) {
+      continue;
+    }
+    KernelSpec spec = subgroup_attention_spec(compiler, node);
     spec.name += "_lanes";
     spec.buffers[0].type = "uint";
-    spec.config.insert(spec.config.end(), {{"KEYS", 32}, {"THREADS", kAttentionThreads}});
-    use_lanes(spec, form);
+    spec.config.insert(spec.config.end(),
+                       {{"KEYS", kKeys}, {"TEAMS", teams}, {"THREADS", kAttentionThreads}});
+    use_lanes(spec, limits.matrices);
     spec.body += glsl("attention_lanes");
-  } else {
-    use_matrices(spec, form);
-    spec.body += glsl("attention_half");
+    kernels.push_back({compiler.kernel(std::move(spec)), kSubgroupsQueries / teams, 8});
   }
-  return {{compiler.kernel(std::move(spec)), 16 * kAttentionThreads / 32, 8}};
+  return kernels;
 }
 
 std::vector<AttentionKernel> workgroup_attention(Compiler& compiler, Node node) {
@@ -139,11 +157,15 @@ std::vector<AttentionKernel> workgroup_attention(Compiler& compiler, Node node) 
   return {{compiler.kernel(std::move(spec)), kQueries, 1}};
 }
 
+/// From the fewest queries to the most.
 std::vector<AttentionKernel> attention_kernels(Compiler& compiler, Node node) {
   if (!suits_matrices(compiler, node)) {
     return plain_attention(compiler, node);
   }
-  return compiler.device().limits().matrices == Matrices::kWorkgroup && !compiler.knows_lanes()
+  if (compiler.knows_lanes()) {
+    return lane_attention(compiler, node);
+  }
+  return compiler.device().limits().matrices == Matrices::kWorkgroup
              ? workgroup_attention(compiler, node)
              : matrix_attention(compiler, node);
 }
@@ -200,9 +222,12 @@ Lowering compile_attention(Compiler& compiler, Node node) {
     }
     words.insert(words.end(), mask.strides.begin(), mask.strides.end());
 
-    const int64_t large_groups = batches * heads * (queries / kernels.back().queries);
+    const auto fills_device = [&](const AttentionKernel& kernel) {
+      return 2 * batches * heads * (queries / kernel.queries) >=
+             binder.device().limits().processors;
+    };
     const AttentionKernel& kernel =
-        2 * large_groups >= binder.device().limits().processors ? kernels.back() : kernels.front();
+        *std::find_if(kernels.rbegin(), kernels.rend() - 1, fills_device);
     binder.dispatch(kernel.id,
                     {query, bindable(binder, key), bindable(binder, value), bindable(binder, mask),
                      binder.output(node.output(), order)},
