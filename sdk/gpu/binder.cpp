@@ -53,6 +53,9 @@ Plan Binder::bind(const Schedule& schedule, const plugin::Shapes& shapes, const 
 void Binder::bind_entry(const Schedule::Entry& entry) {
   node_ = entry.node;
   sees_halves_ = entry.sees_halves;
+  if (!entry.outputs.empty() && views_[entry.outputs.front().index()].front()) {
+    return;  // an earlier kernel has done its work
+  }
   const auto is_empty = [this](Operand operand) { return shapes_[operand].size() == 0; };
   if (!std::all_of(entry.outputs.begin(), entry.outputs.end(), is_empty)) {
     return entry.lower(*this);

@@ -27,7 +27,8 @@ class Binder {
   Tensor dense(const Tensor& tensor, const Order& order);
   Tensor plain(Operand operand);
 
-  /// New dense memory, aligned for vec4 and padded to a whole one.
+  /// New dense memory, aligned for vec4 and padded to a whole one. The operand may be the one
+  /// output of a later node, which is then left out at these shapes.
   Tensor output(Operand operand, const Order& order);
   Tensor output(Operand operand);  // plain
   /// In the preferred order of a tensor of the same rank, unless it leaves the partition.

@@ -225,6 +225,14 @@ Tensor Compiler::upload_cells(Operand constant) {
   return *upload(bytes, elements.dtype()).reshaped(dims);
 }
 
+std::vector<Node> Compiler::readers(Operand operand) const {
+  std::vector<Node> nodes;
+  for (const size_t index : readers_[operand.index()]) {
+    nodes.push_back(partition_.nodes()[index]);
+  }
+  return nodes;
+}
+
 std::optional<Node> Compiler::sole_reader(Operand operand) const {
   const std::vector<size_t>& readers = readers_[operand.index()];
   const bool is_free =

@@ -40,6 +40,7 @@ class Compiler {
   /// Any other constant input is uploaded as it is, and is a tensor like the rest at bind.
   void consume(Operand constant) { consumed_.push_back(constant); }
 
+  std::vector<Node> readers(Operand operand) const;
   /// The one node that reads an operand, if nothing else needs it and that node is still free.
   std::optional<Node> sole_reader(Operand operand) const;
   /// Makes a later node the current lowering's job. That then runs in the last node's turn.

@@ -5,8 +5,7 @@
 void publish() {
   uint thread = gl_LocalInvocationID.x;
   [[unroll]] for (uint i = 0; i < LEFT_FETCHES; ++i) {
-    uint row = thread / DEPTH_PACKS + i * LEFT_SWEEP;
-    tiles[row * LEFT_PITCH + thread % DEPTH_PACKS] = left_fetched[i];
+    publish_left(thread / DEPTH_PACKS + i * LEFT_SWEEP, thread % DEPTH_PACKS, left_fetched[i]);
   }
   [[unroll]] for (uint i = 0; i < RIGHT_FETCHES; ++i) {
     uint term = thread / COLUMN_PACKS + i * RIGHT_SWEEP;
@@ -18,7 +17,7 @@ void main() {
   uint thread = gl_LocalInvocationID.x;
   uint member = thread / MEMBER_THREADS;
   uint team = SLICES == 1 ? 0 : member / TEAM_SIZE;
-  uvec2 place = uvec2(member % TEAM_SIZE / TEAM_WIDTH, member % TEAM_WIDTH);
+  uvec2 place = place_in_team(member % TEAM_SIZE);
   locate_tile();
 
   [[unroll]] for (uint i = 0; i < LEFT_FETCHES; ++i) {
@@ -31,7 +30,7 @@ void main() {
   [[dont_unroll]] for (uint k = depth_begin; k < depth_end; k += TILE_DEPTH) {
     publish();
     barrier();
-    fetch(k + TILE_DEPTH);
+    fetch(WHOLE_STEPS != 0 ? min(k + TILE_DEPTH, depth_end - TILE_DEPTH) : k + TILE_DEPTH);
     multiply(team, place);
     barrier();
   }

@@ -14,6 +14,10 @@
 
 Sums sums[ROW_FRAGMENTS][COLUMN_FRAGMENTS];
 
+uvec2 place_in_team(uint member) { return uvec2(member / TEAM_WIDTH, member % TEAM_WIDTH); }
+
+void publish_left(uint row, uint pack, Pack terms) { tiles[row * LEFT_PITCH + pack] = terms; }
+
 void clear_sums() {
   [[unroll]] for (uint i = 0; i < ROW_FRAGMENTS; ++i) {
     [[unroll]] for (uint j = 0; j < COLUMN_FRAGMENTS; ++j) sums[i][j] = Sums(0.0);

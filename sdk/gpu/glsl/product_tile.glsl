@@ -11,8 +11,6 @@
 #define RIGHT_SWEEP (THREADS / COLUMN_PACKS)
 #define RIGHT_FETCHES (TILE_DEPTH / RIGHT_SWEEP)
 
-#define RIGHT_START (TILE_ROWS * LEFT_PITCH)
-
 #if PACK == 8
 #define Pack uvec4
 Pack pack_of(vec4 quads[2]) {
@@ -31,20 +29,22 @@ Row left_rows[LEFT_FETCHES];
 Pack left_fetched[LEFT_FETCHES];
 Pack right_fetched[RIGHT_FETCHES];
 
-// Zeros from the end of the depth on.
+// Terms from the end of the depth on are zeros. When the steps are whole, none is fetched.
+bool is_in_depth(uint k) { return WHOLE_STEPS != 0 || k < depth_end; }
+
 Pack load_left(Row row, uint k) {
   uint at;
 #if A_WIDTH == PACK
   bool exists = locate_term(row, k, at);
-  return exists && k < depth_end ? a(at) : Pack(0);
+  return exists && is_in_depth(k) ? a(at) : Pack(0);
 #else
   vec4 quads[PACK / 4];
   [[unroll]] for (uint i = 0; i < PACK; i += A_WIDTH) {
     bool exists = locate_term(row, k + i, at);
 #if A_WIDTH == 4
-    quads[i / 4] = exists && k + i < depth_end ? a(at) : vec4(0);
+    quads[i / 4] = exists && is_in_depth(k + i) ? a(at) : vec4(0);
 #else
-    quads[i / 4][i % 4] = exists && k + i < depth_end ? a(at) : 0.0;
+    quads[i / 4][i % 4] = exists && is_in_depth(k + i) ? a(at) : 0.0;
 #endif
   }
   return pack_of(quads);
@@ -79,6 +79,6 @@ void fetch(uint k) {
   [[unroll]] for (uint i = 0; i < RIGHT_FETCHES; ++i) {
     uint term = k + thread / COLUMN_PACKS + i * RIGHT_SWEEP;
     uint column = corner.y + thread % COLUMN_PACKS * PACK;
-    right_fetched[i] = term < depth_end ? load_right(term, column) : Pack(0);
+    right_fetched[i] = is_in_depth(term) ? load_right(term, column) : Pack(0);
   }
 }

@@ -1,17 +1,11 @@
 // Softmax and the normalisations, each in one dispatch.
-#include <algorithm>
-#include <bit>
-
 #include "gpu/glsl.hpp"
 #include "gpu/lines.hpp"
+#include "gpu/ops/row_norm.hpp"
 #include "gpu/values.hpp"
 
 namespace tenon::gpu {
 namespace {
-
-constexpr int64_t kRowNormThreads = 128;
-constexpr int64_t kMostRowLanes = 64;
-constexpr int64_t kLongestRowInRegisters = 4096;
 
 KernelSpec float_line_kernel(const char* name) {
   KernelSpec spec{.name = name, .buffers = {writes("y"), reads("x")}, .body = glsl(name)};
@@ -42,60 +36,34 @@ Refusal claim_norm(Node node) {
   return claim_floats(node);
 }
 
-KernelSpec norm_spec(const Compiler& compiler, Node node, const char* name, const char* type) {
-  KernelSpec spec = float_line_kernel(name);
-  spec.buffers = {compiler.writes("y", node.output(), type),
-                  compiler.reads("x", node.input(0), type),
-                  compiler.reads("scale", node.input(1), type)};
+KernelSpec norm_spec(const Compiler& compiler, Node node) {
+  KernelSpec spec = float_line_kernel("normalise");
+  spec.buffers = {compiler.writes("y", node.output()), compiler.reads("x", node.input(0)),
+                  compiler.reads("scale", node.input(1))};
   if (node.input(2)) {
-    spec.buffers.push_back(compiler.reads("bias", node.input(2), type));
+    spec.buffers.push_back(compiler.reads("bias", node.input(2)));
   }
   spec.parameters = {{"float", "epsilon"}};
   spec.config = {{"CENTRES", !node.is("RMSNormalization")}, {"BIASED", node.input(2) ? 1 : 0}};
   return spec;
 }
 
-/// Whether it normalises the last axis alone, with factors along it, and a row fits in registers.
-bool has_short_rows(Node node) {
-  const Operand x = node.input(0);
-  if (node.is("InstanceNormalization") || x.rank() < 1 ||
-      axis_index(node.integer("axis"), x.rank()) != x.rank() - 1) {
-    return false;
-  }
-  const int64_t length = x.dims().back();
-  const auto is_row = [length](Operand factors) {
-    return !factors || (factors.rank() == 1 && factors.dim(0) == length);
-  };
-  return length > 0 && length % 4 == 0 && length <= kLongestRowInRegisters &&
-         is_row(node.input(1)) && is_row(node.input(2));
-}
-
 Lowering compile_row_norm(Compiler& compiler, Node node) {
-  const int64_t quads = node.input(0).dims().back() / 4;
-  const int64_t lanes = std::clamp<int64_t>(std::bit_ceil<uint64_t>(quads / 4), 4, kMostRowLanes);
-  KernelSpec spec = norm_spec(compiler, node, "normalise_rows", "vec4");
-  spec.parameters.push_back({"uint", "rows"});
-  spec.config.insert(spec.config.end(), {{"QUADS", quads}, {"LANES", lanes}});
-  spec.workgroup[0] = kRowNormThreads;
-  spec.extensions = {"GL_EXT_control_flow_attributes"};
-
+  KernelSpec spec{.name = "normalise_rows",
+                  .buffers = {compiler.reads("x", node.input(0), "vec4")},
+                  .body = "#define quad_at x\n"};
+  const RowNorm norm(node, RowNorm::Rows::kMany);
+  norm.add_to(compiler, spec);
   return [=, kernel = compiler.kernel(std::move(spec))](Binder& binder) {
-    std::vector<Tensor> tensors{binder.output(node.output())};
-    for (const Operand input : data_inputs(node)) {
-      tensors.push_back(binder.plain(input));
-    }
-    const int64_t rows = tensors.front().size() / (4 * quads);
-    binder.dispatch(kernel, tensors, {node.real("epsilon"), rows},
-                    {ceil_div(rows * lanes, kRowNormThreads), 1, 1});
+    norm.dispatch(binder, kernel, {binder.plain(node.input(0))}, {});
   };
 }
 
 Lowering compile_norm(Compiler& compiler, Node node) {
-  if (has_short_rows(node)) {
+  if (RowNorm::suits(node)) {
     return compile_row_norm(compiler, node);
   }
-  const LineKernel kernel(compiler, norm_spec(compiler, node, "normalise", "float"),
-                          axes_across_lines(node));
+  const LineKernel kernel(compiler, norm_spec(compiler, node), axes_across_lines(node));
 
   return [node, kernel](Binder& binder) {
     const bool by_channel = node.is("InstanceNormalization");

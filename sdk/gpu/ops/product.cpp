@@ -127,14 +127,20 @@ Product::Product(Compiler& compiler, Node node, int channel_axis, Form form)
               compiler.is_halved(form_.bias_source ? form_.bias_source : node.input(2)),
               compiler.is_halved(epilogue_.output())} {
   const Limits& limits = compiler.device().limits();
-  tiles_ = candidate_tiles(form_.extents, form_.has_packed_weights, limits);
+  if (channel_axis == -1 && width_ == 4 && !takes_turns_) {
+    norm_ = RowNorm::after(compiler, epilogue_.output());
+  }
+  if (norm_ && join_spec(compiler).buffers.size() > limits.max_buffers_per_kernel) {
+    norm_.reset();
+  }
+  tiles_ = candidate_tiles(form_.extents, form_.has_packed_weights, join(), limits);
   for (const Tile& tile : tiles_) {
     tile_kernels_.push_back(compiler.kernel(tile_spec(tile, limits.matrices)));
   }
   const ProductExtents& extents = form_.extents;
   if (std::min({extents.batches, extents.rows, extents.columns, extents.depth}) < 0 ||
-      choose_tiling(tiles_, extents, limits).splits > 1) {
-    join_kernel_ = compiler.kernel(join_spec());
+      choose_tiling(tiles_, extents, join(), limits).splits > 1) {
+    join_kernel_ = compiler.kernel(join_spec(compiler));
   }
 }
 
@@ -209,10 +215,13 @@ KernelSpec Product::tile_spec(const Tile& tile, Matrices matrices) const {
                                          {"OWN_COLUMNS", tile.own_columns},
                                          {"SLICES", tile.slices},
                                          {"LEFT_PITCH", tile.left_pitch()},
+                                         {"RIGHT_START", tile.left_packs()},
                                          {"RIGHT_PITCH", tile.right_pitch()},
                                          {"THREADS", tile.threads()},
                                          {"SHARED_BYTES", tile.shared_bytes()}});
   spec.config.emplace_back("PACKED_WEIGHTS", tile.has_packed_weights());
+  const int64_t depth = form_.extents.depth;
+  spec.config.emplace_back("WHOLE_STEPS", depth > 0 && depth % tile.depth == 0 && !takes_turns_);
   spec.config.emplace_back("TAKES_TURNS", takes_turns_);
   if (takes_turns_) {
     spec.parameters.push_back({"uint", "turn"});
@@ -233,19 +242,23 @@ KernelSpec Product::tile_spec(const Tile& tile, Matrices matrices) const {
   return spec;
 }
 
-KernelSpec Product::join_spec() const {
-  KernelSpec spec = storing_spec("join_splits");
+KernelSpec Product::join_spec(const Compiler& compiler) const {
+  KernelSpec spec = storing_spec(norm_ ? "join_and_normalise" : "join_splits");
   spec.buffers.push_back(reads("parts", float_type(width_)));
   spec.parameters.insert(spec.parameters.end(),
                          {{"uint", "items"}, {"uint", "splits"}, {"uint", "channels"}});
   spec.workgroup[0] = kJoinThreads;
+  spec.config.emplace_back("NORMALISES", norm_.has_value());
   spec.body += glsl("product_join");
+  if (norm_) {
+    norm_->add_to(compiler, spec);
+  }
   return spec;
 }
 
 void Product::dispatch(Binder& binder, const Operands& operands) const {
   const auto [batches, rows, columns, depth] = operands.extents;
-  const Tiling tiling = choose_tiling(tiles_, operands.extents, binder.device().limits());
+  const Tiling tiling = choose_tiling(tiles_, operands.extents, join(), binder.device().limits());
   const Tile& tile = tiles_[tiling.tile];
 
   const std::vector<Tensor> sides = epilogue_.bind(binder, operands.order);
@@ -288,6 +301,9 @@ void Product::dispatch(Binder& binder, const Operands& operands) const {
     const int64_t items = result.size() / width_;
     words = storing_parameters(operands.bias);
     words.insert(words.end(), {items, side_by_side, channel_axis_ == 1 ? result.dims[1] : columns});
+    if (norm_) {
+      return norm_->dispatch(binder, join_kernel_.value(), tensors(result, {parts}), words);
+    }
     binder.dispatch(join_kernel_.value(), tensors(result, {parts}), words,
                     {ceil_div(items, kJoinThreads), 1, 1});
   }

@@ -5,6 +5,7 @@
 
 #include "gpu/epilogue.hpp"
 #include "gpu/ops/product_tiling.hpp"
+#include "gpu/ops/row_norm.hpp"
 
 namespace tenon::gpu {
 
@@ -71,7 +72,8 @@ class Product {
 
   KernelSpec storing_spec(std::string name) const;
   KernelSpec tile_spec(const Tile& tile, Matrices matrices) const;
-  KernelSpec join_spec() const;
+  KernelSpec join_spec(const Compiler& compiler) const;
+  Join join() const { return norm_ ? Join::kInANorm : Join::kAlone; }
   std::vector<Word> storing_parameters(const Tensor& bias) const;
 
   Form form_;
@@ -81,6 +83,8 @@ class Product {
   bool takes_turns_;
   Epilogue epilogue_;
   Halved halved_;
+  /// One that follows, and that the joining of splits can do as well.
+  std::optional<RowNorm> norm_;
   std::vector<Tile> tiles_;
   std::vector<KernelId> tile_kernels_;
   std::optional<KernelId> join_kernel_;

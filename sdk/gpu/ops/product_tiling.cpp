@@ -10,31 +10,32 @@ namespace {
 
 using enum Tile::Unit;
 
-// Chosen from 55 tiles, and the costs fitted, on timings of some 250 products on an NVIDIA H100.
-// Only the costs' ratios matter. Many small workgroups on a processor hide latency better than a
-// second copy of both operands in shared memory.
+// The tiles were chosen, and the costs fitted, on timings of suite models' products on an
+// NVIDIA H100. Only the ratios of the times matter. Many small workgroups on a processor hide
+// latency better than a second copy of both operands in shared memory.
 constexpr Tile kTiles[] = {
-    {kThread, 64, 128, 16, 8, 8, 1, {171, 892, 32}},
-    {kThread, 64, 64, 16, 8, 4, 1, {162, 636, 33}},
-    {kThread, 64, 32, 16, 4, 4, 1, {123, 556, 25}},
-    {kThread, 64, 32, 32, 4, 4, 2, {124, 496, 41}},
-    {kThread, 32, 32, 64, 4, 4, 4, {115, 486, 83}},
-    {kThread, 16, 32, 64, 4, 4, 8, {94, 467, 77}},
-    {kThread, 8, 16, 64, 4, 4, 16, {58, 470, 90}},
-    {kSubgroup, 64, 128, 32, 32, 64, 1, {1071, 622, 278}},
-    {kSubgroup, 64, 64, 64, 32, 32, 1, {846, 653, 220}},
-    {kSubgroup, 64, 64, 128, 32, 32, 4, {614, 436, 332}},
-    {kSubgroup, 64, 32, 32, 32, 16, 1, {412, 483, 105}},
-    {kSubgroup, 32, 32, 128, 32, 32, 4, {403, 634, 225}},
-    {kSubgroup, 16, 32, 256, 16, 32, 8, {257, 619, 416}},
-    // Chosen from 24 tiles, on the products of four models at three batch sizes.
-    {kPacked, 64, 256, 64, 64, 32, 1, {1616, 733, 332}},
-    {kPacked, 96, 128, 64, 96, 32, 1, {1901, 703, 608}},
-    {kPacked, 32, 256, 64, 32, 32, 1, {1357, 652, 239}},
-    {kPacked, 64, 64, 64, 32, 32, 1, {1213, 646, 358}},
-    {kPacked, 32, 64, 128, 32, 32, 2, {900, 645, 422}},
-    {kPacked, 32, 64, 256, 32, 32, 4, {678, 523, 553}},
-    {kPacked, 16, 32, 128, 16, 32, 4, {459, 543, 242}},
+    {kThread, 64, 128, 16, 8, 8, 1, {226, 917, 43, 3}},
+    {kThread, 64, 64, 16, 8, 4, 1, {177, 624, 19, 4}},
+    {kThread, 64, 32, 16, 4, 4, 1, {143, 506, 21, 8}},
+    {kThread, 64, 32, 32, 4, 4, 2, {146, 477, 42, 16}},
+    {kThread, 32, 64, 32, 8, 4, 2, {176, 628, 63, 4}},
+    {kThread, 32, 32, 64, 4, 4, 4, {122, 459, 80, 16}},
+    {kThread, 16, 32, 64, 4, 4, 8, {109, 403, 66, 4}},
+    {kThread, 8, 16, 64, 4, 4, 16, {59, 315, 88, 16}},
+    {kSubgroup, 64, 128, 32, 32, 64, 1, {1071, 622, 278, 16}},
+    {kSubgroup, 64, 64, 64, 32, 32, 1, {846, 653, 220, 16}},
+    {kSubgroup, 64, 64, 128, 32, 32, 4, {614, 436, 332, 16}},
+    {kSubgroup, 64, 32, 32, 32, 16, 1, {412, 483, 105, 16}},
+    {kSubgroup, 32, 32, 128, 32, 32, 4, {403, 634, 225, 16}},
+    {kSubgroup, 16, 32, 256, 16, 32, 8, {257, 619, 416, 16}},
+    {kPacked, 64, 256, 64, 64, 32, 1, {1752, 776, 214, 2}},
+    {kPacked, 96, 128, 64, 96, 32, 1, {1914, 683, 296, 2}},
+    {kPacked, 32, 256, 64, 32, 32, 1, {1540, 623, 159, 3}},
+    {kPacked, 48, 128, 64, 48, 32, 1, {1957, 565, 355, 3}},
+    {kPacked, 64, 64, 64, 32, 32, 1, {1642, 565, 212, 3}},
+    {kPacked, 32, 64, 128, 32, 32, 2, {1369, 609, 253, 3}},
+    {kPacked, 32, 64, 256, 32, 32, 4, {612, 358, 567, 8}},
+    {kPacked, 32, 32, 64, 16, 32, 2, {773, 432, 174, 16}},
 };
 
 constexpr int64_t kSplitCounts[] = {1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32};
@@ -43,21 +44,24 @@ constexpr int64_t kSplitCounts[] = {1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32};
 constexpr int64_t kMostIterationsInAStep = 256;
 
 constexpr double kJoinNanoseconds = 3800;
+constexpr double kJoinInANormNanoseconds = 1200;
 constexpr double kJoinedFloatsPerNanosecond = 10;  // by one processor
 constexpr double kStartInSteps = 3;
 
 double estimate_nanoseconds(const Tile& tile, const Tiling& tiling, const ProductExtents& extents,
-                            const Limits& limits) {
+                            Join join, const Limits& limits) {
   const int64_t groups = extents.batches * tiling.splits * ceil_div(extents.rows, tile.rows) *
                          ceil_div(extents.columns, tile.columns);
-  const double turns = ceil_div(groups, limits.processors);
-  const double busy = turns * tile.rows * tile.columns *
+  const int64_t turns = ceil_div(groups, limits.processors);
+  const double busy = 1.0 * turns * tile.rows * tile.columns *
                       (tiling.split_depth + tile.cost.fixed_terms) / tile.cost.rate;
-  const double waiting =
-      (ceil_div(tiling.split_depth, tile.depth) + kStartInSteps) * tile.cost.step_latency;
+  const double waiting = ceil_div(turns, tile.cost.resident) *
+                         (ceil_div(tiling.split_depth, tile.depth) + kStartInSteps) *
+                         tile.cost.step_latency;
   const double parts = 1.0 * tiling.splits * extents.batches * extents.rows * extents.columns;
-  const double join = kJoinNanoseconds + parts / (kJoinedFloatsPerNanosecond * limits.processors);
-  return std::hypot(busy, waiting) + (tiling.splits > 1 ? join : 0);
+  const double joining = (join == Join::kAlone ? kJoinNanoseconds : kJoinInANormNanoseconds) +
+                         parts / (kJoinedFloatsPerNanosecond * limits.processors);
+  return std::hypot(busy, waiting) + (tiling.splits > 1 ? joining : 0);
 }
 
 Tiling split_into(int64_t splits, size_t index, const Tile& tile, int64_t depth) {
@@ -76,7 +80,7 @@ Tiling tiling_in_turns(std::span<const Tile> candidates, const ProductExtents& e
   const auto time_of = [&](const Tile& tile) {
     const Tiling turn{0, 1, in_one_turn(tile)};
     return ceil_div(extents.depth, turn.split_depth) *
-           estimate_nanoseconds(tile, turn, extents, limits);
+           estimate_nanoseconds(tile, turn, extents, Join::kAlone, limits);
   };
   const auto best =
       std::min_element(candidates.begin(), candidates.end(),
@@ -95,9 +99,9 @@ bool can_run(const Tile& tile, const Limits& limits) {
 uint32_t Tile::shared_bytes() const {
   if (has_packed_weights()) {
     constexpr int kMostQuadsInAPass = 8;
-    return 16 * std::max(2 * rows * left_pitch(), slices > 1 ? kMostQuadsInAPass * threads() : 0);
+    return 16 * std::max(2 * left_packs(), slices > 1 ? kMostQuadsInAPass * threads() : 0);
   }
-  const int staged = 16 * (rows * left_pitch() + depth * right_pitch());
+  const int staged = 16 * (left_packs() + depth * right_pitch());
   if (unit == kThread) {
     return std::max(staged, slices > 1 ? slices * rows * columns * 4 : 0);
   }
@@ -105,7 +109,7 @@ uint32_t Tile::shared_bytes() const {
   return std::max(staged, slices * band_rows * (columns + 8) * 4);
 }
 
-std::vector<Tile> candidate_tiles(const ProductExtents& extents, bool has_packed_weights,
+std::vector<Tile> candidate_tiles(const ProductExtents& extents, bool has_packed_weights, Join join,
                                   const Limits& limits) {
   std::vector<Tile> tiles;
   for (const Tile& tile : kTiles) {
@@ -117,12 +121,12 @@ std::vector<Tile> candidate_tiles(const ProductExtents& extents, bool has_packed
     }
   }
   if (std::min({extents.batches, extents.rows, extents.columns, extents.depth}) >= 0) {
-    return {tiles[choose_tiling(tiles, extents, limits).tile]};
+    return {tiles[choose_tiling(tiles, extents, join, limits).tile]};
   }
   return tiles;
 }
 
-Tiling choose_tiling(std::span<const Tile> candidates, const ProductExtents& extents,
+Tiling choose_tiling(std::span<const Tile> candidates, const ProductExtents& extents, Join join,
                      const Limits& limits) {
   if (limits.max_reduction > 0) {
     return tiling_in_turns(candidates, extents, limits);
@@ -139,7 +143,8 @@ Tiling choose_tiling(std::span<const Tile> candidates, const ProductExtents& ext
         break;
       }
       const Tiling tiling = split_into(std::max(splits, fewest), index, tile, extents.depth);
-      if (const double time = estimate_nanoseconds(tile, tiling, extents, limits); time < least) {
+      if (const double time = estimate_nanoseconds(tile, tiling, extents, join, limits);
+          time < least) {
         least = time;
         best = tiling;
       }

@@ -16,7 +16,7 @@ struct ProductExtents {
 };
 
 /// A tile for packed weights must divide their depth. At a multiple of this, one suits every size.
-constexpr int64_t kPackedDepthUnit = 128;
+constexpr int64_t kPackedDepthUnit = 64;
 
 /// A configuration of glsl/product.glsl or glsl/product_packed.glsl.
 struct Tile {
@@ -27,6 +27,8 @@ struct Tile {
     double step_latency;
     /// Starting a tile and storing it take as long as this many terms.
     double fixed_terms;
+    /// The workgroups that wait side by side on a processor. Any more wait for their turn.
+    int resident;
   };
 
   /// What computes a block of sums.
@@ -51,11 +53,16 @@ struct Tile {
   }
   /// The terms in 16 bytes of shared memory.
   int pack() const { return unit == Unit::kThread ? 4 : 8; }
-  /// Packs from one row of an operand to the next. Padding keeps rows in different memory banks.
-  int left_pitch() const { return depth / pack() + (depth > 16 ? 1 : 0); }
+  /// Packs from one line of an operand to the next. Padding keeps lines in different memory banks.
+  /// For threads, a line of the left operand is a term; otherwise it is a row.
+  int left_pitch() const { return (unit == Unit::kThread ? rows : depth) / pack() + 1; }
+  int left_packs() const { return (unit == Unit::kThread ? depth : rows) * left_pitch(); }
   int right_pitch() const { return columns / pack() + (unit == Unit::kThread ? 0 : 1); }
   uint32_t shared_bytes() const;
 };
+
+/// Whether adding up the splits takes a dispatch more, or rides in one that was needed anyway.
+enum class Join { kAlone, kInANorm };
 
 struct Tiling {
   size_t tile = 0;  // an index into the candidates
@@ -64,11 +71,11 @@ struct Tiling {
 };
 
 /// The tiles that may be best at some size. An unknown extent is negative.
-std::vector<Tile> candidate_tiles(const ProductExtents& extents, bool has_packed_weights,
+std::vector<Tile> candidate_tiles(const ProductExtents& extents, bool has_packed_weights, Join join,
                                   const Limits& limits);
 
 /// The fastest by an estimate.
-Tiling choose_tiling(std::span<const Tile> candidates, const ProductExtents& extents,
+Tiling choose_tiling(std::span<const Tile> candidates, const ProductExtents& extents, Join join,
                      const Limits& limits);
 
 }  // namespace tenon::gpu

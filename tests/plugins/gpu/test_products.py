@@ -33,6 +33,25 @@ SPLIT_OR_FUSED = [
     ),
 ]
 
+
+def normalised_product(name, norm, rows, columns):
+    """The depth is split, and the norm has a reader beside it."""
+    return graph_case(
+        name,
+        f"m = MatMul(x, w); s = Add(m, b); t = Add(s, r); n = {norm}; y0 = Sub(n, t)",
+        outputs=["y0"],
+        x=real(*rows, 4096),
+        w=weights(4096, columns),
+        r=real(*rows, columns),
+        **{factors: weights(columns) for factors in "bgh"},
+    )
+
+
+JOINED_IN_A_NORM = [
+    normalised_product("rows that share a workgroup", "LayerNormalization(t, g, h)", (1, 3), 20),
+    normalised_product("a row of many bunches", "RMSNormalization(t, g)", (2,), 132),
+]
+
 # Blocks are 16 or 32 queries by 32 keys.
 HEAD_SIZES = [
     *attention(33, 65, features=(128, 128)),
@@ -47,6 +66,30 @@ HEAD_SIZES = [
 )
 def test_matches_the_reference(gpu, graph):
     assert relative_l2(gpu.run(graph)["y0"], run(graph, "reference")["y0"]) < TOLERANCE
+
+
+@pytest.mark.parametrize("graph", JOINED_IN_A_NORM)
+def test_a_norm_joins_the_splits(gpu, graph):
+    session = Session(Model(graph.serialise(), runtime=gpu.runtime()))
+    assert relative_l2(session.run(graph.feeds())["y0"], run(graph, "reference")["y0"]) < TOLERANCE
+    kernels = {timing.kernel for timing in session.profile(graph.feeds())}
+    assert kernels & {"join_and_normalise", "normalise_rows"} == {"join_and_normalise"}
+
+
+def test_a_norm_runs_by_itself_when_nothing_is_split(gpu):
+    text = ["m = MatMul(a, b)", "y = LayerNormalization(m, s)"]
+    inputs = [tensor("a", ["rows", "depth"]), tensor("b", ["depth", 1028])]
+    nodes = [onnx.parser.parse_node(line) for line in text]
+    scale = real(1028)
+    model = make_model(nodes, inputs, [tensor("y", ["rows", 1028])], {"s": scale}, OPSET)
+    session = Session(Model(model.SerializeToString(), runtime=gpu.runtime()))
+    for rows, depth in [(3, 8), (1, 2048), (5, 3)]:
+        feeds = {"a": real(rows, depth), "b": real(depth, 1028)}
+        sums = feeds["a"].astype(np.float64) @ feeds["b"]
+        centred = sums - sums.mean(1, keepdims=True)
+        expected = centred / np.sqrt(sums.var(1, keepdims=True) + 1e-5) * scale
+        assert relative_l2(session.run(feeds)["y"], expected) < TOLERANCE
+    assert "normalise_rows" in [timing.kernel for timing in session.profile(feeds)]
 
 
 def test_one_program_serves_every_size(gpu):

@@ -10,7 +10,7 @@ from plugins.cpu import test_products as on_cpu
 from plugins.cpu.operator_cases import OPSET, Fixed, Graph, fixed, graph_case, one_node, real, run
 from plugins.cpu.test_products import TOLERANCE, attention, conv, weights
 from plugins.gpu.backends import VULKAN
-from plugins.gpu.test_products import HEAD_SIZES, SPLIT_OR_FUSED
+from plugins.gpu.test_products import HEAD_SIZES, JOINED_IN_A_NORM, SPLIT_OR_FUSED
 from support.onnx_models import make_model, tensor
 from tenon_ctypes import Model, Session, TenonError
 from testdir import relative_l2
@@ -83,6 +83,7 @@ def half_runtime(form):
         *on_cpu.MATRICES[::3],
         *on_cpu.CONVOLUTIONS[::3],
         *SPLIT_OR_FUSED,
+        *JOINED_IN_A_NORM,
         conv((2, 24, 9, 9), (40, 24, 3, 3), strides=[2, 2]),
         conv((2, 12, 9, 9), (20, 12, 3, 3)),
     ],
@@ -140,7 +141,7 @@ def test_packed_weights(graph, form, half_runtime):
     assert is_packed == form.startswith("lanes")
 
 
-@pytest.mark.parametrize(("depth", "columns"), [(128, 52), (384, 37), (768, 520), (1536, 768)])
+@pytest.mark.parametrize(("depth", "columns"), [(64, 52), (384, 37), (768, 520), (1536, 768)])
 def test_packed_weights_serve_every_size(depth, columns, half_runtime):
     nodes = [onnx.parser.parse_node(line) for line in ["l = Relu(a)", "y = MatMul(l, w)"]]
     w = rounded(real(depth, columns))
@@ -186,6 +187,15 @@ def test_attention(graph, half_runtime):
     """Matrix units also round the softmax's weights."""
     graph = with_exact_halves(graph)
     assert relative_l2(run_on(half_runtime, graph)["y0"], run(graph)["y0"]) < HALF_EPSILON
+
+
+@pytest.mark.parametrize("is_causal", [0, 1])
+def test_attention_serves_every_size(is_causal, half_runtime):
+    """The more heads there are, the fewer subgroups share out the keys."""
+    for heads in [1, 8, 20] if is_hardware() else [1]:
+        inputs = [real(2, heads, 150, 32) for _ in "qkv"]
+        graph = with_exact_halves(one_node("Attention", *inputs, is_causal=is_causal))
+        assert relative_l2(run_on(half_runtime, graph)["y0"], run(graph)["y0"]) < HALF_EPSILON
 
 
 def between_products(name, text, **values):
