@@ -64,6 +64,11 @@ add_subdirectory(core)
 add_subdirectory(ops)
 tenon_add_subdirectories(plugins/*/*)
 tenon_add_subdirectories(tools/*)
+
+# The command and all that it loads, without the tests or the Python package.
+get_property(plugins GLOBAL PROPERTY TENON_PLUGINS)
+add_custom_target(tenon_with_plugins DEPENDS tenon_cli ${plugins})
+
 include(sdk/cmake/Install.cmake)
 add_subdirectory(sdk/python)
 include(sdk/cmake/Notices.cmake)

@@ -7,7 +7,7 @@ demo=$root/tools/demo
 picture=${1:-$demo/sample.png}
 
 set_up build
-build_release >&2
+build_release tenon_with_plugins >&2
 
 echo "Which shape is in $picture?" >&2
 "$root/build/bin/tenon" run "$demo/shapes.onnx" --input "$picture" --top 3 \

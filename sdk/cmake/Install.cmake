@@ -2,7 +2,6 @@
 include(CMakePackageConfigHelpers)
 
 set(package_directory lib/cmake/Tenon)
-get_property(plugins GLOBAL PROPERTY TENON_PLUGINS)
 
 if(APPLE)
   set(origin @loader_path)

@@ -1,0 +1,98 @@
+"""What was written against a release, or stored by it, works with today's build."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from compat.freeze import ENCODINGS, SURFACE, digest_of, flags_by_command, python_names
+from support.paths import ROOT
+from support.programs import run_program
+from tenon_ctypes import Model, Session
+
+RELEASES = sorted(Path(__file__).parent.glob("release-*"))
+TODAYS_HEADERS = ROOT / "sdk/include"
+FUNCTION = re.compile(r"^TENON_API [^;#]*;", re.MULTILINE)
+CONSTANT = re.compile(r"\b(TENON_\w+) = (-?\w+)")
+
+
+@pytest.fixture(scope="module", params=RELEASES, ids=lambda path: path.name)
+def release(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def surface(release):
+    return json.loads((release / SURFACE).read_text())
+
+
+def test_the_frozen_files_are_untouched(release, surface):
+    """A rename or a reformatting of the whole tree would otherwise hide a break."""
+    assert digest_of(release) == surface["sha256"]
+
+
+@pytest.mark.parametrize("headers", ["frozen", "today's"])
+def test_its_application_runs_with_its_plugin(release, headers, build_dir, tmp_path):
+    include = release / "include" if headers == "frozen" else TODAYS_HEADERS
+    compiler = ["c++", "-std=c++20", f"-I{include}"]
+    plugins = tmp_path / "plugins"
+    plugins.mkdir()
+    shared = ["-shared", "-fPIC", "-fvisibility=hidden"]
+    run_program(*compiler, *shared, release / "plugin.cpp", "-o", plugins / "tenon_old.so")
+    library = [f"-L{build_dir}/lib", "-ltenon", f"-Wl,-rpath,{build_dir}/lib"]
+    run_program(*compiler, release / "application.cpp", *library, "-o", tmp_path / "application")
+
+    (tmp_path / "three.weights").write_text("123")
+    printed = run_program(tmp_path / "application", plugins, tmp_path).stdout
+    assert printed == (release / "application.txt").read_text()
+
+
+def test_its_headers_are_all_there(release):
+    for header in (release / "include").rglob("*.h*"):
+        assert (TODAYS_HEADERS / header.relative_to(release / "include")).is_file()
+
+
+def test_its_c_functions_and_constants_are_the_same(release, tmp_path):
+    """C accepts a second declaration of a function only if the types agree."""
+    headers = sorted((release / "include").rglob("*.h"))
+    frozen = "".join(path.read_text() for path in headers)
+    functions = FUNCTION.findall(frozen)
+    assert len(functions) > 50
+
+    lines = [f'#include "{path.relative_to(release / "include")}"' for path in headers]
+    names = [re.search(r"(\w+)\(", function)[1] for function in functions]
+    lines += [f'_Static_assert(sizeof &{name} > 0, "");' for name in names]
+    lines += functions
+    lines += [f'_Static_assert({name} == {value}, "");' for name, value in CONSTANT.findall(frozen)]
+    (tmp_path / "both.c").write_text("\n".join(lines))
+    run_program("cc", "-fsyntax-only", f"-I{TODAYS_HEADERS}", tmp_path / "both.c")
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu"])
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_its_packages_give_the_same_answers(release, encoding, backend):
+    package = release / "packages" / encoding
+    assert f'"{encoding}"' in (package / "graph.json").read_text()
+    session = Session(Model(package, {"runtime.backends": backend}))
+    outputs = session.run(dict(np.load(release / "packages/inputs.npz")))
+    expected = np.load(release / "packages/outputs.npz")[encoding]
+    np.testing.assert_allclose(outputs["y"], expected, rtol=1e-5, atol=1e-4)
+
+
+def test_its_configuration_keys_are_all_known(release, tenon):
+    result = tenon("inspect", release / "packages/raw", "--config", release / "tenon.ini")
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_its_flags_are_all_there(surface, tenon):
+    today = flags_by_command(tenon)
+    for command, flags in surface["flags"].items():
+        assert set(flags.split()) <= set(today[command]), command
+
+
+def test_its_python_names_are_all_there(surface, build_dir):
+    today = python_names(build_dir)
+    for name, parameters in surface["python"].items():
+        assert today[name][: len(parameters.split())] == parameters.split(), name
