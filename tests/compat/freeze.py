@@ -4,8 +4,6 @@ Usage, with TENON_BUILD_DIR at the release's build: python -m compat.freeze test
 """
 
 import hashlib
-import importlib
-import inspect
 import json
 import shutil
 import sys
@@ -23,6 +21,7 @@ from support.programs import run_program
 
 ENCODINGS = ["raw", "fp16", "q8", "q4", "eightbit"]
 SURFACE = "surface.json"
+PYTHON_NAMES = Path("tests/python/public_names.txt")  # which a test keeps current
 DIAGNOSTIC_KEYS = {"cpu.measure_peak", "vulkan.lanes", "model.rewrite_limit"}
 # Weights with channels on either axis, exact tensors, a placeholder, and a subgraph that captures.
 MODEL = """g (float[batch, 8, 3, 3] x, bool negate) => (float[batch, 40] y)
@@ -44,25 +43,6 @@ def digest_of(release):
         if path.is_file() and path.name != SURFACE:
             digest.update(path.relative_to(release).as_posix().encode() + path.read_bytes())
     return digest.hexdigest()
-
-
-def python_names(build_dir):
-    """Each public class, function and method of the package, with its parameters in order."""
-    sys.path.insert(0, str(build_dir / "python"))
-    package = importlib.import_module("tenon")
-    found = {name: getattr(package, name) for name in package.__all__}
-    for name, owner in list(found.items()):
-        if inspect.isclass(owner):
-            members = (item for item in vars(owner).items() if is_public(item[0]))
-            found |= {f"{name}.{member}": value for member, value in members}
-    return {
-        name: list(inspect.signature(value).parameters) if inspect.isfunction(value) else []
-        for name, value in found.items()
-    }
-
-
-def is_public(name):
-    return name == "__init__" or not name.startswith("_")
 
 
 def flags_by_command(tenon):
@@ -115,12 +95,12 @@ def freeze(release):
     for made in ("include", "packages"):
         shutil.rmtree(release / made, ignore_errors=True)
     shutil.copytree(ROOT / "sdk/include", release / "include")
+    shutil.copy(ROOT / PYTHON_NAMES, release)
     write_packages(release / "packages")
     write_configuration(tenon, release / "tenon.ini")
     surface = {
         "sha256": digest_of(release),
         "flags": {name: " ".join(flags) for name, flags in flags_by_command(tenon).items()},
-        "python": {name: " ".join(names) for name, names in python_names(build_dir).items()},
     }
     (release / SURFACE).write_text(json.dumps(surface, indent=2) + "\n")
 

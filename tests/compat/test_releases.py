@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from compat.freeze import ENCODINGS, SURFACE, digest_of, flags_by_command, python_names
+from compat.freeze import ENCODINGS, PYTHON_NAMES, SURFACE, digest_of, flags_by_command
 from support.paths import ROOT
 from support.programs import run_program
 from tenon_ctypes import Model, Session
@@ -92,7 +92,12 @@ def test_its_flags_are_all_there(surface, tenon):
         assert set(flags.split()) <= set(today[command]), command
 
 
-def test_its_python_names_are_all_there(surface, build_dir):
-    today = python_names(build_dir)
-    for name, parameters in surface["python"].items():
-        assert today[name][: len(parameters.split())] == parameters.split(), name
+def test_its_python_names_are_all_there(release):
+    """A function may gain parameters, after those that it had."""
+    today = (ROOT / PYTHON_NAMES).read_text().splitlines()
+    for name in (release / PYTHON_NAMES.name).read_text().splitlines():
+        assert any(line == name or line.startswith(with_more_parameters(name)) for line in today)
+
+
+def with_more_parameters(name):
+    return name[:-1] if name.endswith("()") else name.removesuffix(")") + ", "
