@@ -207,5 +207,5 @@ TEST_CASE_METHOD(Application, "a library that is replaced after the scan is prob
   create_runtime();
   // The loader maps a library that has been cut short, and then faults on it.
   fs::resize_file(folder + "/npu.so", 4096);
-  CHECK_THAT(check_backend("npu"), Contains("it crashed while loading"));
+  CHECK_THAT(check_backend("npu"), Contains("the file is cut short"));
 }

@@ -30,7 +30,11 @@ def test_an_input_from_a_url(tenon, server, network, name, save):
 
 @pytest.mark.parametrize(
     ("path", "cause"),
-    [("/absent.png", "absent.png"), ("/page.png", "an HTML or XML page"), ("/cut.png", "ends early")],
+    [
+        ("/absent.png", "absent.png"),
+        ("/page.png", "an HTML or XML page"),
+        ("/cut.png", "ends early"),
+    ],
 )
 def test_a_failure_names_its_cause_and_hides_the_token(tenon, server, network, path, cause):
     server.files |= {"/page.png": b"<html>Sign in</html>", "/cut.png": b"\x89PNG\r\n\x1a\n"}
