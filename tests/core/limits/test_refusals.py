@@ -198,6 +198,8 @@ BOMBS = {
         "101 nodes",
         "nodes",
     ),
+    "subgraphs": (hostile.nested_ifs(65), "inspect", None, "64", "nesting"),
+    "a sparse weight": (hostile.sparse(1 << 31), "inspect", None, "", "inflated_bytes"),
 }
 
 
@@ -225,7 +227,9 @@ def test_memory_is_counted_on_other_backends(capped, build_dir, backend):
     [
         ("rank", graph("y = Neg(x)", f"float{[1] * 40} x"), 40, 39),
         ("nodes", hostile.chain(100), 100, 99),
+        ("nesting", hostile.nested_ifs(70), 70, 69),
         ("tensor_bytes", graph(integers("d", 1024) + "y = Tile(x, d)"), "4K", 4095),
+        ("inflated_bytes", hostile.sparse(1 << 20), "5 MiB", "3mb"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -314,6 +318,18 @@ def test_a_load_leaves_costly_constants_to_the_run(capped, name):
     assert f'"{name}"' in json.dumps(json.loads(result.stdout)["plan"])
 
 
+def test_weights_that_overlap_earn_no_more_folding(capped, tmp_path):
+    model = graph(repeated("$out = Neg($in)", 400) + "y = Add(x, v400)")
+    (tmp_path / "weights").write_bytes(bytes(5 << 20))
+    for index in range(50):
+        weight = model.graph.initializer.add(name=f"w{index}" if index else "v0", dims=[1 << 20])
+        weight.data_type, weight.data_location = weight.FLOAT, weight.EXTERNAL
+        for key, value in {"location": "weights", "offset": 4 * index, "length": 4 << 20}.items():
+            weight.external_data.add(key=key, value=str(value))
+    result = capped("inspect", model, "--json")
+    assert '"Neg"' in result.stdout, result.stderr
+
+
 def test_expressions_that_explode_are_forgotten(capped):
     """Squaring a sum of placeholders sixty times."""
     inputs = ", ".join(f"float[n{index}] x{index}" for index in range(12))
@@ -329,7 +345,7 @@ def test_expressions_that_explode_are_forgotten(capped):
     ("model", "expected"),
     [
         (hostile.chain(5000), 2),
-        (hostile.nested_ifs(63), 2),
+        (hostile.nested_ifs(64), 2),
         (graph(ones("v0", 2048) + repeated("$out = Neg($in)", 5000) + "y = Mul(x, v5000)"), 2),
     ],
     ids=["chain", "nested", "folded"],
