@@ -108,7 +108,8 @@ bool is_foldable(const Node& node, std::span<const Fact* const> inputs) {
 /// An estimate, in bytes computed, of what it takes to fold a node with its inputs at hand.
 double folding_work(const Node& node, double input_bytes, double output_bytes) {
   // An input may only be sampled, but each of many may be broadcast to the whole output.
-  double work = input_bytes / 4 + output_bytes * static_cast<double>(1 + node.inputs.size() / 8);
+  const size_t passes = 1 + node.inputs.size() / 8;
+  double work = input_bytes / 4 + output_bytes * static_cast<double>(passes);
   if (node.op->has(kComputeBound)) {
     // The multiply-adds of a product are the root of the sizes of its three matrices, multiplied.
     double largest = 0;

@@ -8,7 +8,15 @@ import numpy as np
 import onnx
 import pytest
 
-from support.hostile_names import NAMES, as_unicode, assert_is_text, named_model, serialised
+from support.hostile_names import (
+    NAMES,
+    NODE_NAME_LENGTH,
+    PLACEHOLDER_LENGTH,
+    as_unicode,
+    assert_is_text,
+    named_model,
+    serialised,
+)
 from support.onnx_models import write_test_dir
 from tenon_ctypes import Model, Runtime, TenonError
 
@@ -67,13 +75,13 @@ def test_every_command(command, tmp_path, name):
 
     text = as_unicode(name)
     assert documents["run"]["outputs"][0]["name"] == text + "y"
-    assert documents["inspect"]["placeholders"] == [text]
+    assert documents["inspect"]["placeholders"] == [text[:PLACEHOLDER_LENGTH]]
     assert documents["bench"]["inputs"][0]["name"] == text + "x"
     assert documents["convert"]["outputs"][0]["name"] == text + "y"
-    assert documents["diff"]["nodes"][0]["node"] == text
+    assert documents["diff"]["nodes"][0]["node"] == text[:NODE_NAME_LENGTH]
     trace = (command.folder / "trace.json").read_text()
     assert_is_text(trace)
-    assert text in [event["name"] for event in json.loads(trace)["traceEvents"]]
+    assert text[:NODE_NAME_LENGTH] in [event["name"] for event in json.loads(trace)["traceEvents"]]
 
     np.testing.assert_array_equal(np.load(command.folder / "out" / "output_0.npy"), [[4, 6]])
     assert command("run package -i x.npy")[1].endswith("  4 6\n")

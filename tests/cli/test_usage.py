@@ -132,7 +132,7 @@ def test_a_failed_run_has_status_1(tenon, tmp_path):
     np.save(tmp_path / "n.npy", np.array([2**46]))
     process = tenon("run", model, "--input", tmp_path / "n.npy", "--backend", "cpu")
     assert process.returncode == 1, process.stderr
-    assert "memory" in process.stderr
+    assert "limits.tensor_bytes" in process.stderr
 
 
 def test_plugins_lists_what_each_library_offers(tenon):

@@ -17,6 +17,9 @@ NAMES = {
     "bytes": f"a{NOT_UTF8}b",
     "long": "é" * 20_000,
 }
+# A longer placeholder is refused, and a longer node name is cut.
+PLACEHOLDER_LENGTH = 2048
+NODE_NAME_LENGTH = 256
 
 
 def serialised(model):
@@ -32,7 +35,8 @@ def named_model(name, op="Add"):
     """y = op(x, [1, 2]), where each name that a model can choose is made from `name`."""
     source, weight, target = (f"{name}{role}" for role in "xwy")
     node = onnx.helper.make_node(op, [source, weight], [target], name=name)
-    ports = [tensor(source, [name, 2])], [tensor(target, [name, 2])]
+    shape = [name[:PLACEHOLDER_LENGTH], 2]
+    ports = [tensor(source, shape)], [tensor(target, shape)]
     model = make_model([node], *ports, {weight: np.float32([1, 2])})
     model.graph.name = name
     model.metadata_props.add(key=name, value=name)
