@@ -33,7 +33,8 @@ export UBSAN_OPTIONS=print_stacktrace=1
 status=0
 for target in "${targets[@]}"; do
   [[ $target == graph ]] && bytes=65536 || bytes=8192 # a graph comes with its inputs
-  options=(-max_len="$bytes" -timeout=25 -malloc_limit_mb=512 -rss_limit_mb=3072
+  # The entropic schedule takes time that is quadratic in the features, and a load has 100,000.
+  options=(-entropic=0 -max_len="$bytes" -timeout=25 -malloc_limit_mb=512 -rss_limit_mb=3072
     -artifact_prefix="$findings/$target-")
   if [[ $length == --quick ]]; then
     corpus=$work/corpus/$target
