@@ -12,7 +12,7 @@ namespace tenon::formats {
 namespace {
 
 /// Each part of a document has a copy of its path, so one long key must not make them all long.
-std::string shortened(std::string path) {
+std::string shortened(const std::string& path) {
   constexpr size_t kLongestPath = 200;
   return path.size() > kLongestPath ? "..." + path.substr(path.size() - kLongestPath) : path;
 }
