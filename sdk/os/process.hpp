@@ -15,6 +15,7 @@ class Child {
 
   /// Throws std::system_error.
   Child(const std::string& program, const std::vector<std::string>& arguments, Output output);
+  /// Kills it, if it still runs.
   ~Child();
 
   /// Watch this, not the pipe: the child may close that early, or pass it on to another.

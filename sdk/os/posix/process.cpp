@@ -91,6 +91,7 @@ struct Child::State {
   pid_t process = 0;
   std::optional<File> pipe;
   bool has_ended = false;
+  bool was_killed = false;
   /// A host that ignores SIGCHLD, or reaps children itself, hides it.
   std::optional<int> status;
 };
@@ -102,7 +103,11 @@ Child::Child(const std::string& program, const std::vector<std::string>& argumen
   state_->pipe = std::move(reading);
 }
 
-Child::~Child() = default;
+Child::~Child() {
+  if (!state_->was_killed) {
+    kill();
+  }
+}
 
 bool Child::has_ended() {
   if (!state_->has_ended) {
@@ -139,6 +144,7 @@ void Child::stop_reading() {
 }
 
 void Child::kill() {
+  state_->was_killed = true;
   for (int waited_ms = 0; waited_ms < kDyingTimeMs && !has_ended(); ++waited_ms) {
     ::kill(state_->process, SIGKILL);
     pause_for(1);
