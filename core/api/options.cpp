@@ -1,7 +1,7 @@
 #include <string_view>
 
 #include "core/api/runtime_handles.hpp"
-#include "core/platform/paths.hpp"
+#include "sdk/support/paths.hpp"
 #include "sdk/support/text.hpp"
 
 using tenon::guarded;

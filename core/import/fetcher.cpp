@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "core/import/download.hpp"
-#include "core/import/location.hpp"
-#include "core/platform/confinement.hpp"
-#include "core/platform/mapped_file.hpp"
-#include "core/platform/paths.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/runtime/runtime.hpp"
+#include "sdk/support/confinement.hpp"
+#include "sdk/support/location.hpp"
+#include "sdk/support/mapped_file.hpp"
+#include "sdk/support/paths.hpp"
 #include "sdk/support/url.hpp"
 
 namespace tenon {

@@ -2,10 +2,10 @@
 
 #include "core/import/application_graph.hpp"
 #include "core/import/graph_draft.hpp"
-#include "core/import/location.hpp"
 #include "core/import/model_file.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/runtime/runtime.hpp"
+#include "sdk/support/location.hpp"
 #include "sdk/support/url.hpp"
 
 namespace tenon {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <string_view>
 
-#include "core/import/location.hpp"
-#include "core/platform/paths.hpp"
 #include "core/runtime/registry.hpp"
+#include "sdk/support/location.hpp"
 #include "sdk/support/lookalike.hpp"
+#include "sdk/support/paths.hpp"
 #include "sdk/support/text.hpp"
 #include "sdk/support/url.hpp"
 

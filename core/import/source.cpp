@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <functional>
 
-#include "core/platform/paths.hpp"
 #include "sdk/support/lookalike.hpp"
+#include "sdk/support/paths.hpp"
 #include "sdk/support/text.hpp"
 #include "sdk/support/url.hpp"
 

@@ -4,12 +4,12 @@
 #include <list>
 
 #include "core/graph/inference.hpp"
-#include "core/import/location.hpp"
 #include "core/model/port.hpp"
 #include "core/plan/partition_view.hpp"
 #include "core/runtime/configured_limits.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/runtime/runtime.hpp"
+#include "sdk/support/location.hpp"
 #include "tenon/plugin/export.h"
 
 namespace tenon {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/graph/interruption.hpp"
-#include "core/platform/memory.hpp"
+#include "sdk/support/memory.hpp"
 
 namespace tenon {
 namespace {

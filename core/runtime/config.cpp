@@ -4,8 +4,8 @@
 #include <charconv>
 
 #include "core/base/error.hpp"
-#include "core/platform/memory.hpp"
-#include "core/platform/paths.hpp"
+#include "os/memory.hpp"
+#include "sdk/support/paths.hpp"
 #include "sdk/support/suggestion.hpp"
 #include "sdk/support/text.hpp"
 
@@ -47,6 +47,13 @@ constexpr CoreKey kCoreKeys[] = {
     {"limits", "rank", KeyScope::kModel, KeyType::kCount, "32"},
     {"limits", "nesting", KeyScope::kModel, KeyType::kCount, "64"},
 };
+
+/// Most of the memory that this process may have; 0 if the system does not say how much that is.
+uint64_t default_memory_limit() {
+  // The rest is for the application, and for what Tenon does not count.
+  static const uint64_t limit = os::usable_memory_bytes() / 5 * 4;
+  return limit;
+}
 
 /// Such a section has the model's own placeholders for keys.
 bool holds_sizes(std::string_view section) {

@@ -1,6 +1,6 @@
 #include "core/runtime/context.hpp"
 
-#include "core/platform/memory.hpp"
+#include "sdk/support/memory.hpp"
 #include "sdk/support/unicode.hpp"
 
 void tenon_context::log(tenon_log_level level, const std::string& message) {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/base/limits.hpp"
-#include "core/runtime/disk_cache.hpp"
+#include "sdk/support/disk_cache.hpp"
 #include "tenon/plugin.h"
 #include "tenon/tenon.h"
 

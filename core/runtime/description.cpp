@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "core/base/error.hpp"
-#include "core/platform/paths.hpp"
 #include "core/runtime/backend_start.hpp"
 #include "core/runtime/json.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/runtime/runtime.hpp"
+#include "sdk/support/paths.hpp"
 
 namespace tenon {
 namespace {

@@ -6,26 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "sdk/support/config_file.hpp"
 #include "tenon/files.h"
 
 namespace tenon {
-
-/// One "section.key = value", as it was given and not yet checked.
-struct Setting {
-  std::string section;
-  std::string key;
-  /// One text, or the items of a JSON array.
-  std::vector<std::string> values;
-  /// For messages: "file:line" or a variable's name. Empty for an application's option.
-  std::string origin = {};
-  /// What a relative path starts from. Empty for the working directory.
-  std::string folder = {};
-  /// Whether `values` has been split into a list's items already.
-  bool is_list = false;
-
-  /// What starts a message about it.
-  std::string where() const { return origin.empty() ? origin : origin + ": "; }
-};
 
 template <class Function>
 struct Callback {

@@ -4,10 +4,13 @@
 #include <mutex>
 
 #include "core/base/error.hpp"
-#include "core/platform/library.hpp"
 #include "core/runtime/from_abi.hpp"
 #include "core/runtime/host.hpp"
 #include "core/runtime/runtime.hpp"
+#include "os/library.hpp"
+#include "sdk/support/lookalike.hpp"
+#include "sdk/support/mapped_file.hpp"
+#include "sdk/support/paths.hpp"
 #include "sdk/support/text.hpp"
 
 namespace tenon {
@@ -198,6 +201,18 @@ std::vector<T> add_offers(const T* const* tables, size_t count, OfferKind kind, 
   return copies;
 }
 
+os::Library load_library(const std::string& path) {
+  try {
+    if (const std::string cause = why_not_a_library(MappedFile(path).bytes()); !cause.empty()) {
+      throw std::runtime_error(cause);
+    }
+    return os::Library(absolute_path(path));
+  } catch (const std::runtime_error& error) {
+    fail(TENON_ERROR_UNAVAILABLE, "it is not a library that this system can load: {}",
+         error.what());
+  }
+}
+
 }  // namespace
 
 const char* name_of(OfferKind kind) {
@@ -249,7 +264,7 @@ Plugin open_plugin(tenon_plugin_entry_fn entry) {
 }
 
 Plugin open_plugin(const std::string& path) {
-  void* entry = load_symbol(path, kEntrySymbol);
+  void* entry = load_library(path).find(kEntrySymbol);
   if (entry == nullptr) {
     fail(TENON_ERROR_UNSUPPORTED, "it is not a Tenon plugin: it does not export {}", kEntrySymbol);
   }

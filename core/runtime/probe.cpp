@@ -6,11 +6,12 @@
 #include <ctime>
 
 #include "core/base/error.hpp"
-#include "core/platform/process.hpp"
 #include "core/runtime/backend_start.hpp"
 #include "core/runtime/context.hpp"
 #include "core/runtime/json.hpp"
 #include "core/runtime/probe_main.hpp"
+#include "os/process.hpp"
+#include "sdk/support/child_process.hpp"
 #include "sdk/support/text.hpp"
 
 namespace tenon {
@@ -151,7 +152,7 @@ ProbeRecord judge_device(const std::string& path, const std::string& name,
   } catch (const Error&) {
     // The parent meets the same error, and reports it.
   }
-  reply_to_parent(device + '\0');
+  os::write_to_parent(device + '\0');
   if (device.empty()) {
     return {{}, ProbeRecord::kBrief};
   }
@@ -239,16 +240,16 @@ void Probe::examine(const DeviceTrial& trial, const std::string& device) const {
 
 int TENON_CALL tenon_probe_main(int count, const char* const* arguments) {
   using namespace tenon;
-  if (!reply_to_parent(kGreeting)) {
+  if (!os::write_to_parent(kGreeting)) {
     return 1;
   }
-  prepare_child();
+  os::prepare_child();
   // Whatever goes wrong here, the parent sees that no verdict came.
   destroy_error(guarded([&] {
     const ProbeRecord record =
         count == 1 ? judge_library(arguments[0])
                    : judge_device(arguments[0], arguments[1], {arguments + 2, arguments + count});
-    reply_to_parent(to_text(json::value_from(record)));
+    os::write_to_parent(to_text(json::value_from(record)));
   }));
   return 0;
 }

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/runtime/disk_cache.hpp"
 #include "core/runtime/plugin.hpp"
+#include "sdk/support/disk_cache.hpp"
 
 namespace tenon {
 

@@ -3,15 +3,28 @@
 #include <algorithm>
 
 #include "core/base/error.hpp"
-#include "core/platform/files.hpp"
-#include "core/platform/library.hpp"
-#include "core/platform/paths.hpp"
 #include "core/runtime/context.hpp"
 #include "core/runtime/plugin_operator.hpp"
+#include "os/library.hpp"
+#include "os/system.hpp"
+#include "sdk/support/files.hpp"
+#include "sdk/support/paths.hpp"
 #include "sdk/support/text.hpp"
 
 namespace tenon {
 namespace {
+
+/// The folder that holds libtenon itself.
+const std::string& own_library_folder() {
+  static const char anchor = 0;
+  // Never freed: a runtime may start while static objects are destroyed.
+  static const auto* const folder =
+      new std::string(folder_of(real_path(os::file_holding(&anchor))));
+  return *folder;
+}
+
+/// The loader may know us by a relative path, so ask before the application can change directory.
+[[maybe_unused]] const std::string& located_early = own_library_folder();
 
 /// Whether the path leads somewhere new; if so, it is added to `seen`.
 bool first_visit(const std::string& path, std::vector<std::string>& seen) {
@@ -29,8 +42,8 @@ Registry::Registry(const Config& config, const Options& options, tenon_context& 
     : context_(context) {
   const std::string own_folder = own_library_folder() + "/tenon";
   if (config.flag("runtime.probe")) {
-    probe_.emplace(probe_program(), config.count("runtime.probe_timeout_ms"),
-                   config.text("runtime.cache_dir"));
+    probe_.emplace(fmt::format("{}/{}", own_library_folder(), os::kProbeProgram),
+                   config.count("runtime.probe_timeout_ms"), config.text("runtime.cache_dir"));
   }
   for (const tenon_plugin_entry_fn entry : options.linked_plugins) {
     add("(linked in)", entry);
@@ -111,7 +124,7 @@ void Registry::scan(const std::string& folder, std::vector<std::string>& seen) {
     context_.log(TENON_LOG_WARNING, fmt::format("skipped a plugin folder: {}", error.what()));
   }
   for (const std::string& path : files) {
-    if ((has_library_extension(path) || describes_operator(path)) && first_visit(path, seen)) {
+    if ((os::is_named_as_library(path) || describes_operator(path)) && first_visit(path, seen)) {
       add(path, nullptr);
     }
   }

@@ -4,12 +4,12 @@
 #include <mutex>
 
 #include "core/graph/operator.hpp"
-#include "core/platform/memory.hpp"
 #include "core/runtime/backend_start.hpp"
 #include "core/runtime/config_sources.hpp"
 #include "core/runtime/configured_limits.hpp"
 #include "core/runtime/context.hpp"
 #include "core/runtime/registry.hpp"
+#include "sdk/support/memory.hpp"
 #include "sdk/support/suggestion.hpp"
 #include "sdk/support/text.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/platform/files.hpp"
-#include "core/platform/paths.hpp"
 #include "core/runtime/plugin_operator.hpp"
+#include "sdk/support/files.hpp"
+#include "sdk/support/paths.hpp"
 #include "sdk/support/text.hpp"
 #include "sdk/support/unicode.hpp"
 #include "spec/launch.hpp"

@@ -15,4 +15,4 @@ tenon_add_test(runtime SOURCES embedding_test.cpp LIBRARIES tenon)
 add_dependencies(test_runtime tenon_probe tenon_sample)
 
 tenon_add_test(platform SOURCES platform_test.cpp cgroups_test.cpp
-  LIBRARIES tenon_platform tenon_graph tenon_os)
+  LIBRARIES tenon_support tenon_os)

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/platform/confinement.hpp"
-#include "core/platform/mapped_file.hpp"
+#include "sdk/support/confinement.hpp"
+#include "sdk/support/mapped_file.hpp"
 
 namespace {
 

@@ -1,17 +1,19 @@
-#include "core/platform/files.hpp"
+#include "sdk/support/files.hpp"
+
+#include <fmt/core.h>
 
 #include <array>
 #include <random>
 
-#include "core/base/error.hpp"
 #include "os/file.hpp"
 #include "os/path.hpp"
+#include "tenon/common.hpp"
 
 namespace tenon {
 namespace {
 
 [[noreturn]] void fail_to_read(const std::string& path, const std::string& cause) {
-  fail(TENON_ERROR_INVALID_ARGUMENT, "cannot read '{}': {}", path, cause);
+  throw Error(TENON_ERROR_INVALID_ARGUMENT, fmt::format("cannot read '{}': {}", path, cause));
 }
 
 std::string read_whole(const std::string& path, os::File::Mode mode, size_t most_bytes) {

@@ -1,4 +1,4 @@
-#include "core/platform/process.hpp"
+#include "sdk/support/child_process.hpp"
 
 #include <chrono>
 #include <system_error>
@@ -43,14 +43,6 @@ ChildResult run_child(const std::string& program, const std::vector<std::string>
   } catch (const std::system_error&) {
     return {};
   }
-}
-
-void prepare_child() {
-  os::prepare_child();
-}
-
-bool reply_to_parent(std::string_view text) {
-  return os::write_to_parent(text);
 }
 
 }  // namespace tenon

@@ -1,17 +1,25 @@
-#include "core/platform/confinement.hpp"
+#include "sdk/support/confinement.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <vector>
 
-#include "core/base/error.hpp"
-#include "core/platform/paths.hpp"
 #include "os/path.hpp"
+#include "os/system.hpp"
+#include "sdk/support/paths.hpp"
 #include "sdk/support/text.hpp"
+#include "tenon/common.hpp"
 
 namespace tenon {
 namespace {
 
 using Path = std::filesystem::path;
+
+[[noreturn]] void refuse_name(const std::string& name, const std::string& fault) {
+  throw Error(TENON_ERROR_INVALID_MODEL,
+              fmt::format("the model names the file '{}'{}", name, fault));
+}
 
 bool lies_in(const Path& path, const Path& folder) {
   return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
@@ -48,12 +56,14 @@ bool has_link_left(const Path& path) {
 
 std::string confined(const Path& path, const std::vector<Path>& folders, const std::string& name) {
   const Path target = os::resolved_path(path);
-  require(!has_link_left(target), "the model names the file '{}', a link that cannot be followed",
-          name);
+  if (has_link_left(target)) {
+    refuse_name(name, ", a link that cannot be followed");
+  }
   const auto holds_target = [&target](const Path& folder) { return lies_in(target, folder); };
-  require(std::any_of(folders.begin(), folders.end(), holds_target),
-          "the model names the file '{}', a link that leads outside the model's folder, to '{}'",
-          name, os::text_of(target));
+  if (std::none_of(folders.begin(), folders.end(), holds_target)) {
+    refuse_name(name, fmt::format(", a link that leads outside the model's folder, to '{}'",
+                                  os::text_of(target)));
+  }
   return os::text_of(target);
 }
 
@@ -75,10 +85,13 @@ bool is_special_on_windows(std::string_view step) {
 }
 
 std::string checked_relative_name(const std::string& name) {
-  require(!name.empty(), "the model names a file with an empty name");
+  if (name.empty()) {
+    throw Error(TENON_ERROR_INVALID_MODEL, "the model names a file with an empty name");
+  }
   const auto refuse_if = [&name](bool is_wrong, const char* how) {
-    require(!is_wrong, "the model names the file '{}' {}; it must be in the model's folder", name,
-            how);
+    if (is_wrong) {
+      refuse_name(name, fmt::format(" {}; it must be in the model's folder", how));
+    }
   };
   // Models that were saved on Windows have its separator.
   std::string portable = name;
@@ -86,7 +99,7 @@ std::string checked_relative_name(const std::string& name) {
   refuse_if(portable.starts_with('/') || portable.find(":/") == 1, "by an absolute path");
   refuse_if(portable.find("://") != std::string::npos, "by a URL");
   // Elsewhere, a file may well be named after a tensor such as "aux.weight" or "dense:0".
-  const bool is_windows = step_separators().find('\\') != std::string_view::npos;
+  const bool is_windows = os::kStepSeparators.find('\\') != std::string_view::npos;
   for (const std::string& step : split(portable, '/')) {
     refuse_if(step == "..", "with '..'");
     refuse_if(is_windows && is_special_on_windows(step), "in a way that Windows reserves");

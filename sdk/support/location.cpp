@@ -1,10 +1,10 @@
-#include "core/import/location.hpp"
+#include "sdk/support/location.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "core/platform/paths.hpp"
+#include "os/system.hpp"
 #include "sdk/support/text.hpp"
 
 namespace tenon {
@@ -60,7 +60,7 @@ std::string scheme_of(std::string_view location) {
 
 std::string file_name_of(std::string_view location) {
   const LocationParts parts = parts_of(location);
-  const std::string_view separators = parts.origin.empty() ? step_separators() : "/";
+  const std::string_view separators = parts.origin.empty() ? os::kStepSeparators : "/";
   return std::string(parts.path.substr(parts.path.find_last_of(separators) + 1));
 }
 

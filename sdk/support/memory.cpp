@@ -1,4 +1,4 @@
-#include "core/platform/memory.hpp"
+#include "sdk/support/memory.hpp"
 
 #include <algorithm>
 #include <cstdint>
@@ -23,12 +23,6 @@ void release_aligned(void* memory, size_t bytes) noexcept {
   } else if (memory != nullptr) {
     os::release_large(memory, bytes);
   }
-}
-
-uint64_t default_memory_limit() {
-  // The rest is for the application, and for what Tenon does not count.
-  static const uint64_t limit = os::usable_memory_bytes() / 5 * 4;
-  return limit;
 }
 
 void return_free_memory() noexcept {

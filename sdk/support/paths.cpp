@@ -1,10 +1,12 @@
-#include "core/platform/paths.hpp"
+#include "sdk/support/paths.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 
-#include "core/base/error.hpp"
 #include "os/path.hpp"
 #include "os/system.hpp"
+#include "tenon/common.hpp"
 
 namespace tenon {
 namespace {
@@ -60,22 +62,11 @@ std::vector<std::string> files_in(const std::string& folder) {
     }
   }
   if (error) {
-    fail(TENON_ERROR_INVALID_ARGUMENT, "cannot list '{}': {}", folder, error.message());
+    throw Error(TENON_ERROR_INVALID_ARGUMENT,
+                fmt::format("cannot list '{}': {}", folder, error.message()));
   }
   std::sort(files.begin(), files.end());
   return files;
-}
-
-std::string environment_variable(const char* name) {
-  return os::environment_variable(name);
-}
-
-std::string_view step_separators() {
-  return os::kStepSeparators;
-}
-
-char path_list_separator() {
-  return os::kPathListSeparator;
 }
 
 std::string user_config_folder() {

@@ -1,9 +1,8 @@
-// A child process that answers over a pipe of its own, apart from anything it prints.
+// Runs a program to its end, and collects what it sends with os::write_to_parent.
 #pragma once
 
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace tenon {
@@ -19,11 +18,5 @@ struct ChildResult {
 /// Spawns the program, and kills it after the timeout, unless that is 0.
 ChildResult run_child(const std::string& program, const std::vector<std::string>& arguments,
                       int64_t timeout_ms);
-
-// In the child.
-/// Sees to it that a crash leaves no core file, and a hang no orphan.
-void prepare_child();
-/// Returns whether a parent is listening.
-bool reply_to_parent(std::string_view text);
 
 }  // namespace tenon

@@ -1,18 +1,20 @@
-#include "core/platform/mapped_file.hpp"
+#include "sdk/support/mapped_file.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cstdint>
 
-#include "core/base/error.hpp"
 #include "os/file.hpp"
 #include "os/memory.hpp"
 #include "os/path.hpp"
+#include "tenon/common.hpp"
 
 namespace tenon {
 
 MappedFile::MappedFile(const std::string& path) {
   const auto refuse = [&](const std::string& cause) {
-    fail(TENON_ERROR_INVALID_MODEL, "cannot read '{}': {}", path, cause);
+    throw Error(TENON_ERROR_INVALID_MODEL, fmt::format("cannot read '{}': {}", path, cause));
   };
   try {
     using Kind = os::FileStatus::Kind;

@@ -1,12 +1,12 @@
-#include "core/runtime/disk_cache.hpp"
+#include "sdk/support/disk_cache.hpp"
 
 #include <fmt/core.h>
 
 #include <cstdint>
 #include <exception>
 
-#include "core/platform/files.hpp"
-#include "core/platform/paths.hpp"
+#include "sdk/support/files.hpp"
+#include "sdk/support/paths.hpp"
 
 namespace tenon {
 namespace {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 namespace tenon {
 
@@ -12,8 +11,5 @@ void* allocate_aligned(size_t bytes) noexcept;
 void release_aligned(void* memory, size_t bytes) noexcept;
 /// Hands the heap's free pages to the system.
 void return_free_memory() noexcept;
-
-/// Most of the memory that this process may have; 0 if the system does not say how much that is.
-uint64_t default_memory_limit();
 
 }  // namespace tenon

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace tenon {
@@ -21,12 +20,6 @@ bool path_exists(const std::string& path);
 /// The paths of a folder's entries other than subfolders, sorted. Throws if it cannot be read.
 std::vector<std::string> files_in(const std::string& folder);
 
-/// Empty when it is not set.
-std::string environment_variable(const char* name);
-/// Each of these separates the steps of a path.
-std::string_view step_separators();
-/// What separates the folders in a variable such as PATH.
-char path_list_separator();
 // Tenon's folders in the platform's places for the user; empty if there is no such place.
 std::string user_config_folder();
 std::string user_cache_folder();
