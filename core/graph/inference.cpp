@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/graph/evaluate.hpp"
+#include "core/graph/fold.hpp"
 
 namespace tenon {
 namespace {
