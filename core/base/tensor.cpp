@@ -131,4 +131,15 @@ void Tensor::assign(DType dtype, std::span<const int64_t> dims, std::shared_ptr<
   buffer_ = std::move(buffer);
 }
 
+std::string to_string(const Datum& datum) {
+  if (datum.kind == Kind::kTensor) {
+    return fmt::format("{}{}", name_of(datum.tensor.dtype()), to_string(datum.tensor.dims()));
+  }
+  if (datum.kind == Kind::kNone) {
+    return "nothing";
+  }
+  return datum.items.empty() ? "an empty sequence"
+                             : fmt::format("a sequence of {}", name_of(datum.items[0].dtype()));
+}
+
 }  // namespace tenon

@@ -126,4 +126,7 @@ struct Datum {
   MemoryCharge items_charge;
 };
 
+/// "float32[2, 3]", "a sequence of int64" or "nothing".
+std::string to_string(const Datum& datum);
+
 }  // namespace tenon

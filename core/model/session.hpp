@@ -66,14 +66,17 @@ class Session {
     std::optional<Tensor> destination;
   };
 
+  static void check_index(size_t index, size_t count, const char* port);
+  void check_runtime(const Tensor& tensor, const char* port, std::string_view name) const;
+  void compute();
+
   const Value& input_value(size_t index) const;
   void check_input(size_t index, const Datum& datum) const;
-  void check_runtime(const Tensor& tensor, const char* port, std::string_view name) const;
   void protect_from_reuse(Tensor& input);
   void check_inputs_agree();
+
   void select(std::span<const size_t> outputs);
   bool is_selected(size_t index) const;
-  void compute();
   void offer_targets();
   bool overlaps_a_view(const Tensor& target) const;
   bool repeats_another_output(size_t index) const;
