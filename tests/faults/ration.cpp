@@ -173,20 +173,20 @@ REPLACE(new[], delete[])
 #pragma GCC visibility push(default)
 
 /// Behind the counted allocator that plugins use.
-extern "C" void* aligned_alloc(size_t alignment, size_t bytes) noexcept {
+extern "C" void* aligned_alloc(size_t alignment, size_t size) noexcept {
   void* block = nullptr;
   const bool is_refused = stress::ration::is_tenon(CALLER) && stress::ration::refuses_next();
-  return !is_refused && posix_memalign(&block, std::max(alignment, sizeof(void*)), bytes) == 0
+  return !is_refused && posix_memalign(&block, std::max(alignment, sizeof(void*)), size) == 0
              ? block
              : nullptr;
 }
 
-extern "C" int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
-                              void* (*start)(void*), void* argument) noexcept {
+extern "C" int pthread_create(pthread_t* thread, const pthread_attr_t* attr,
+                              void* (*start_routine)(void*), void* arg) noexcept {
   static const auto original =
       reinterpret_cast<decltype(&pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"));
   const bool is_refused = stress::ration::is_tenon(CALLER) && stress::ration::refuses_next();
-  return is_refused ? EAGAIN : original(thread, attributes, start, argument);
+  return is_refused ? EAGAIN : original(thread, attr, start_routine, arg);
 }
 
 #pragma GCC visibility pop

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <cstring>
 #include <ctime>
 #include <mutex>
 #include <thread>
@@ -236,6 +235,6 @@ size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t room, unsigned
   if (bytes.size() > room) {
     return size;
   }
-  std::memcpy(data, bytes.data(), bytes.size());
+  std::copy(bytes.begin(), bytes.end(), data);
   return bytes.size();
 }

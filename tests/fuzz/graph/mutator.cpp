@@ -154,6 +154,7 @@ const Example* Mutator::example_of(const std::string& op) {
 
 std::string Mutator::any_value(size_t position) {
   std::vector<std::string> names;
+  names.reserve(top_->arrays.size() + graph_->inputs.size() + position);
   for (const Array& array : top_->arrays) {
     names.push_back(array.name);
   }
