@@ -35,6 +35,13 @@ def with_threads(count):
     return options
 
 
+def test_an_authors_text_is_not_taken_for_the_version():
+    model = parse_model(TWO)
+    onnx.helper.set_model_props(model, {"onnx.model_version": "beta"})
+    meta = tenon.InferenceSession(model.SerializeToString(), providers=CPU).get_modelmeta()
+    assert (meta.version, meta.custom_metadata_map) == (0, {"onnx.model_version": "beta"})
+
+
 @pytest.mark.parametrize("form", ["original", "onnx", "package"])
 def test_describes_the_model(form, python, tmp_path):
     ort = onnxruntime if form == "original" else tenon

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -162,13 +163,16 @@ class InferenceSession:
     def get_modelmeta(self) -> ModelMetadata:
         entries = dict(self._model.metadata)
         entries.pop("onnx.producer_version", None)
+        # An author may have used this key for a text.
+        has_version = re.fullmatch("-?[0-9]{1,19}", entries.get("onnx.model_version", ""))
+        version = int(entries.pop("onnx.model_version")) if has_version else 0
         return ModelMetadata(
             producer_name=entries.pop("onnx.producer_name", ""),
             graph_name=entries.pop("onnx.graph_name", ""),
             domain=entries.pop("onnx.domain", ""),
             description=entries.pop("onnx.doc_string", ""),
             graph_description=entries.pop("onnx.graph_doc_string", ""),
-            version=int(entries.pop("onnx.model_version", 0)),
+            version=version,
             custom_metadata_map=entries,
         )
 
