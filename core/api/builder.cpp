@@ -50,16 +50,6 @@ tenon_error* tenon_builder_describe(tenon_builder* builder, tenon_id id, const t
   });
 }
 
-tenon_error* tenon_builder_first_backend(tenon_builder* builder, const char** name) {
-  return guarded([&] {
-    tenon::Runtime& runtime = *not_null(builder, "builder")->runtime;
-    if (builder->first_backend.empty()) {
-      builder->first_backend = runtime.select_backends(runtime.config()).front().name;
-    }
-    *not_null(name, "name") = builder->first_backend.c_str();
-  });
-}
-
 tenon_error* tenon_builder_set_outputs(tenon_builder* builder, size_t count,
                                        const char* const* names, const tenon_id* ids) {
   return guarded([&] {

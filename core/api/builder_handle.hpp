@@ -16,6 +16,4 @@ struct tenon_builder {
   tenon::ApplicationGraph graph;
   /// Of the values that have been described.
   std::map<tenon_id, tenon::PortRecord> ports;
-  /// Empty until it is asked for.
-  std::string first_backend;
 };

@@ -5,6 +5,20 @@
 using tenon::guarded;
 using tenon::not_null;
 
+namespace {
+
+const char* kept_text(tenon_runtime* handle, std::optional<std::string> tenon_runtime::*place,
+                      std::string (*make)(tenon::Runtime&)) {
+  const std::scoped_lock lock(not_null(handle, "runtime")->texts_mutex);
+  std::optional<std::string>& text = handle->*place;
+  if (!text) {
+    text = make(*handle->runtime);
+  }
+  return text->c_str();
+}
+
+}  // namespace
+
 const char* TENON_CALL tenon_version(void) {
   return TENON_VERSION;
 }
@@ -42,21 +56,24 @@ tenon_error* TENON_CALL tenon_runtime_check_backend(tenon_runtime* runtime, cons
 
 tenon_error* TENON_CALL tenon_runtime_default_order(tenon_runtime* runtime, const char** names) {
   return guarded([&] {
-    const std::scoped_lock lock(not_null(runtime, "runtime")->texts_mutex);
-    if (!runtime->default_order) {
-      runtime->default_order = tenon::join(runtime->runtime->default_order(), ",");
-    }
-    *not_null(names, "names") = runtime->default_order->c_str();
+    *not_null(names, "names") =
+        kept_text(runtime, &tenon_runtime::default_order,
+                  [](tenon::Runtime& self) { return tenon::join(self.default_order(), ","); });
+  });
+}
+
+tenon_error* TENON_CALL tenon_runtime_first_backend(tenon_runtime* runtime, const char** name) {
+  return guarded([&] {
+    *not_null(name, "name") = kept_text(
+        runtime, &tenon_runtime::first_backend,
+        [](tenon::Runtime& self) { return self.select_backends(self.config()).front().name; });
   });
 }
 
 tenon_error* TENON_CALL tenon_runtime_describe(tenon_runtime* runtime, const char** json) {
   return guarded([&] {
-    const std::scoped_lock lock(not_null(runtime, "runtime")->texts_mutex);
-    if (!runtime->description) {
-      runtime->description = tenon::describe_runtime(*runtime->runtime);
-    }
-    *not_null(json, "json") = runtime->description->c_str();
+    *not_null(json, "json") =
+        kept_text(runtime, &tenon_runtime::description, tenon::describe_runtime);
   });
 }
 

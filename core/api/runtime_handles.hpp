@@ -21,6 +21,7 @@ struct tenon_runtime {
   // The texts that getters return: each is made once, and then stays where it is.
   std::mutex texts_mutex;
   std::optional<std::string> default_order;
+  std::optional<std::string> first_backend;
   std::optional<std::string> description;
 };
 

@@ -19,7 +19,8 @@ bool is_idle(const tenon_session* handle) {
   return handle != nullptr && !handle->background.is_busy();
 }
 
-Session& idle(tenon_session* handle) {
+/// The session of a handle, and as constant as that is.
+auto& idle(auto* handle) {
   if (!is_idle(not_null(handle, "session"))) {
     fail(TENON_ERROR_INVALID_ARGUMENT, "the session is in an asynchronous run; wait for it first");
   }
@@ -130,10 +131,8 @@ tenon_error* tenon_session_output(tenon_session* session, size_t index, tenon_va
   });
 }
 
-void tenon_session_set_profiling(tenon_session* session, int32_t enabled) {
-  if (is_idle(session)) {
-    session->session.workspace().set_profiling(enabled != 0);
-  }
+tenon_error* tenon_session_set_profiling(tenon_session* session, int32_t enabled) {
+  return guarded([&] { idle(session).workspace().set_profiling(enabled != 0); });
 }
 
 size_t tenon_session_timing_count(const tenon_session* session) {
@@ -145,10 +144,10 @@ const tenon_timing* tenon_session_timing(const tenon_session* session, size_t in
                           : nullptr;
 }
 
-void tenon_session_counters(const tenon_session* session, tenon_counters* counters) {
-  if (is_idle(session) && counters != nullptr) {
-    tenon_counters known = session->session.workspace().counters();
-    known.size = std::min(known.size, counters->size);
+tenon_error* tenon_session_counters(const tenon_session* session, tenon_counters* counters) {
+  return guarded([&] {
+    tenon_counters known = idle(session).workspace().counters();
+    known.size = std::min(known.size, not_null(counters, "counters")->size);
     std::memcpy(counters, &known, known.size);
-  }
+  });
 }

@@ -30,6 +30,11 @@ void require(bool condition, fmt::format_string<Args...> format, Args&&... args)
   }
 }
 
+/// Whether the error says only that memory is short for now, and nothing about what was tried.
+inline bool is_shortage(const Error& error) {
+  return error.code() == TENON_ERROR_OUT_OF_MEMORY || error.code() == TENON_ERROR_LIMIT;
+}
+
 /// Never null, even when memory has run out.
 tenon_error* make_error(tenon_code code, const char* message) noexcept;
 void destroy_error(tenon_error* error) noexcept;

@@ -8,8 +8,6 @@
 namespace tenon {
 namespace {
 
-constexpr std::string_view kLimitAdvice = "; to allow that, raise limits.";
-
 /// A few seconds of the reference kernels.
 constexpr double kBaseFoldingWork = 1 << 30;
 /// Enough to widen a 4-bit weight, and then to transpose and scale it.
@@ -27,13 +25,18 @@ std::string size_text(double bytes) {
   return fmt::format("{:.5g}{}", bytes, kUnits.at(unit));
 }
 
-[[noreturn]] void refuse_count(const std::string& excess, uint64_t limit, const char* key) {
-  fail(TENON_ERROR_UNSUPPORTED, "{}, past the limit of {}{}{}", excess, limit, kLimitAdvice, key);
+[[noreturn]] void refuse_past(const std::string& excess, const std::string& limit,
+                              const char* key) {
+  fail(TENON_ERROR_LIMIT, "{}, past the limit of {}; to allow that, raise limits.{}", excess, limit,
+       key);
 }
 
-[[noreturn]] void refuse_size(tenon_code code, const std::string& excess, uint64_t limit,
-                              const char* key) {
-  fail(code, "{}, past the limit of {}{}{}", excess, size_text(limit), kLimitAdvice, key);
+[[noreturn]] void refuse_count(const std::string& excess, uint64_t limit, const char* key) {
+  refuse_past(excess, std::to_string(limit), key);
+}
+
+[[noreturn]] void refuse_size(const std::string& excess, uint64_t limit, const char* key) {
+  refuse_past(excess, size_text(limit), key);
 }
 
 }  // namespace
@@ -49,8 +52,7 @@ bool MemoryBudget::try_take(uint64_t bytes) noexcept {
 }
 
 void MemoryBudget::refuse(uint64_t bytes) const {
-  refuse_size(TENON_ERROR_OUT_OF_MEMORY,
-              fmt::format("{} of memory is needed beside the {} in use", size_text(bytes),
+  refuse_size(fmt::format("{} of memory is needed beside the {} in use", size_text(bytes),
                           size_text(held())),
               limit_, "memory_bytes");
 }
@@ -130,8 +132,7 @@ void check_nesting(uint64_t depth) {
 
 void check_inflated_bytes(uint64_t bytes) {
   if (const uint64_t limit = LimitScope::limits().inflated_bytes; bytes > limit) {
-    refuse_size(TENON_ERROR_UNSUPPORTED, "compressed weights inflate to " + size_text(bytes), limit,
-                "inflated_bytes");
+    refuse_size("compressed weights inflate to " + size_text(bytes), limit, "inflated_bytes");
   }
 }
 
@@ -143,7 +144,6 @@ void check_tensor_bytes(DType dtype, std::span<const int64_t> dims) {
   const uint64_t limit = LimitScope::limits().tensor_bytes;
   if (bytes > static_cast<double>(limit)) {
     refuse_size(
-        TENON_ERROR_OUT_OF_MEMORY,
         fmt::format("a tensor of {}{} spans {}", name_of(dtype), to_string(dims), size_text(bytes)),
         limit, "tensor_bytes");
   }
@@ -151,10 +151,6 @@ void check_tensor_bytes(DType dtype, std::span<const int64_t> dims) {
 
 void check_room_for(uint64_t bytes) {
   const MemoryCharge trial(bytes);
-}
-
-bool is_past_limit(const Error& error) {
-  return std::string_view(error.what()).find(kLimitAdvice) != std::string_view::npos;
 }
 
 }  // namespace tenon

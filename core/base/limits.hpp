@@ -108,7 +108,8 @@ class MemoryCharge {
   uint64_t bytes_ = 0;
 };
 
-// Each of these throws if a limit in force is passed. `what` is the subject of the message.
+// Each of these throws TENON_ERROR_LIMIT if a limit in force is passed. `what` is the subject of
+// the message.
 void check_rank(uint64_t rank, std::string_view what);
 void check_node_count(uint64_t count, std::string_view what);
 void check_nesting(uint64_t depth);
@@ -117,8 +118,5 @@ void check_inflated_bytes(uint64_t bytes);
 void check_tensor_bytes(DType dtype, std::span<const int64_t> dims);
 /// For a block that is about to be allocated, and will not be counted.
 void check_room_for(uint64_t bytes);
-
-/// Whether the error is a refusal by one of the limits, even if it has passed through a plugin.
-bool is_past_limit(const Error& error);
 
 }  // namespace tenon

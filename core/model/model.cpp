@@ -61,7 +61,7 @@ Model::Model(std::shared_ptr<Runtime> runtime, const ImportRequest& request, con
       std::erase_if(options_.backends, [&error](const BackendChoice& choice) {
         return choice.name == error.backend();
       });
-      if (options_.backends.empty() || is_past_limit(error)) {
+      if (options_.backends.empty() || error.code() == TENON_ERROR_LIMIT) {
         throw;
       }
       runtime_->log(TENON_LOG_WARNING, fmt::format("{}; going on without it", error.what()));

@@ -271,8 +271,8 @@ std::string Placement::refusal(const Node& node, const BackendChoice& choice) co
     check(choice.backend->table().claim(choice.backend->instance(), view.raw().nodes[0]));
     return "";
   } catch (const Error& error) {
-    if (error.code() == TENON_ERROR_OUT_OF_MEMORY) {
-      throw;  // which says nothing about the node
+    if (is_shortage(error)) {
+      throw;
     }
     return *error.what() != '\0' ? error.what() : "no reason given";
   }

@@ -80,7 +80,7 @@ class RewriteDriver {
           [&](Builder&, const Node& anchor) { return rewrite.patch(patcher, anchor); });
     } catch (const Error& error) {
       // Shapes may clash in a branch that never runs, and a size may have no source.
-      if (error.code() == TENON_ERROR_INTERNAL || is_past_limit(error)) {
+      if (error.code() == TENON_ERROR_INTERNAL || error.code() == TENON_ERROR_LIMIT) {
         throw;
       }
       return {};

@@ -78,8 +78,7 @@ struct Tensor::State {
 };
 
 struct Context::State {
-  explicit State(Runtime owner)
-      : runtime(std::move(owner)), backend(Builder(runtime).first_backend()) {}
+  explicit State(Runtime owner) : runtime(std::move(owner)), backend(runtime.first_backend()) {}
 
   void check_owner(const Checks& call, const Context& owner, std::string_view what) const {
     call.require(owner.state_.get() == this, "{} belongs to another context", what);

@@ -127,12 +127,16 @@ def test_warnings_go_to_standard_error(tenon, tmp_path):
     assert re.match("tenon: warning: .*cpu", process.stderr)
 
 
-def test_a_failed_run_has_status_1(tenon, tmp_path):
+@pytest.mark.parametrize(
+    ("limit", "status", "cause"), [(0, 1, "out of memory"), ("1G", 2, "limits.tensor_bytes")]
+)
+def test_a_failed_run_has_status_1_unless_a_limit_stopped_it(tenon, tmp_path, limit, status, cause):
     model = saved("g (int64[1] n) => (float[?] y) { y = ConstantOfShape(n) }", tmp_path)
     np.save(tmp_path / "n.npy", np.array([2**46]))
-    process = tenon("run", model, "--input", tmp_path / "n.npy", "--backend", "cpu")
-    assert process.returncode == 1, process.stderr
-    assert "limits.tensor_bytes" in process.stderr
+    limits = ["--set", f"limits.tensor_bytes={limit}", "--set", f"limits.memory_bytes={limit}"]
+    process = tenon("run", model, "--input", tmp_path / "n.npy", "--backend", "cpu", *limits)
+    assert process.returncode == status, process.stderr
+    assert cause in process.stderr
 
 
 def test_plugins_lists_what_each_library_offers(tenon):

@@ -47,6 +47,7 @@ TEST_CASE("Views and values, names and indices give one answer") {
 TEST_CASE("A model describes itself, and loads from memory with its own options") {
   const Runtime runtime(isolated());
   CHECK(runtime.default_order().back() == "reference");
+  CHECK(!runtime.why_unavailable(runtime.first_backend()));
   CHECK_THAT(runtime.backends(), Catch::VectorContains(std::string("reference")));
   CHECK_FALSE(runtime.why_unavailable("reference"));
   CHECK_THAT(runtime.why_unavailable("abacus").value(), Catch::Contains("abacus"));

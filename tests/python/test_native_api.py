@@ -162,6 +162,8 @@ def test_failed_loads_have_their_own_types(tmp_path):
         tenon.load(tmp_path / "missing.onnx")
     with pytest.raises(tenon.UnsupportedError, match="Imagined"):
         load("g (float[1] x) => (float[1] y) { y = Imagined(x) }")
+    with pytest.raises(tenon.LimitError, match=r"limits\.rank"):
+        load("g (float[1, 1] x) => (float[1, 1] y) { y = Neg(x) }", {"limits.rank": 1})
     with pytest.raises(ValueError, match=r"cpu\.threads"):
         load(ADD, {"cpu.threads": "four"})
 

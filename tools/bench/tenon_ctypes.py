@@ -376,7 +376,7 @@ class Session(_Owned):
         _call("session_trim", self.handle)
 
     def set_profiling(self, enabled: bool) -> None:
-        _function("session_set_profiling")(self.handle, c.c_int32(enabled))
+        _call("session_set_profiling", self.handle, c.c_int32(enabled))
 
     def timings(self) -> list[Timing]:
         """The kernels of the last run."""
@@ -386,7 +386,7 @@ class Session(_Owned):
     def counters(self) -> Counters:
         struct = _struct_of(Counters)
         counters = struct(c.sizeof(struct))
-        _function("session_counters")(self.handle, c.byref(counters))
+        _call("session_counters", self.handle, c.byref(counters))
         return Counters(*_fields(counters))
 
     def _find(self, role: str, name: str) -> c.c_size_t:

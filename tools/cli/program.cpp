@@ -15,6 +15,7 @@ ExitStatus status_for(tenon_code code) {
     case TENON_ERROR_INVALID_MODEL:
     case TENON_ERROR_UNSUPPORTED:
     case TENON_ERROR_UNAVAILABLE:
+    case TENON_ERROR_LIMIT:
       return ExitStatus::kBadInput;
     default:
       return ExitStatus::kFailure;

@@ -8,11 +8,6 @@
 
 namespace tenon::formats {
 
-class PastLimit : public Error {
- public:
-  using Error::Error;
-};
-
 /// One import's limits, and how much of them it has used.
 class Limits {
  public:
@@ -43,9 +38,8 @@ class Limits {
   }
 
  private:
-  /// The host knows a limit by these last words, which its own refusals have too.
   [[noreturn]] static void refuse(const std::string& cause, const char* key) {
-    throw PastLimit(TENON_ERROR_UNSUPPORTED, cause + "; to allow that, raise limits." + key);
+    throw Error(TENON_ERROR_LIMIT, cause + "; to allow that, raise limits." + key);
   }
 
   uint64_t nesting_;

@@ -237,8 +237,6 @@ class ModelImporter {
         }
         add_attribute(std::string(key), attribute, operation);
       }
-    } catch (const formats::PastLimit&) {
-      throw;
     } catch (const Error& error) {
       return refuse(operation, error, out);
     }

@@ -33,6 +33,7 @@ from tenon._reports import (
     Error,
     InvalidArgumentError,
     InvalidModelError,
+    LimitError,
     UnavailableError,
     UnsupportedError,
 )
@@ -52,6 +53,7 @@ __all__ = [
     "InferenceSession",
     "InvalidArgumentError",
     "InvalidModelError",
+    "LimitError",
     "Model",
     "ModelMetadata",
     "NodeArg",

@@ -39,6 +39,10 @@ class CancelledError(Error):
     """The run was told to stop."""
 
 
+class LimitError(Error):
+    """Past a key of [limits], which the user may raise."""
+
+
 # By the numbers of tenon/types.h.
 _ERROR_TYPES: dict[int, type[Exception]] = {
     1: InvalidArgumentError,
@@ -48,6 +52,7 @@ _ERROR_TYPES: dict[int, type[Exception]] = {
     5: MemoryError,
     6: DeviceError,
     7: CancelledError,
+    9: LimitError,
 }
 for _type in (Error, *Error.__subclasses__()):
     _type.__module__ = "tenon"  # their public names, for tracebacks and pickles

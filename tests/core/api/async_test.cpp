@@ -76,6 +76,8 @@ TEST_CASE_METHOD(Gated, "an asynchronous run returns at once, and keeps the sess
   CHECK_THROWS_WITH(session->input_view("x"), refusal);
   CHECK_THROWS_WITH(session->output_view("y"), refusal);
   CHECK_THROWS_WITH(session->trim(), refusal);
+  CHECK_THROWS_WITH(session->set_profiling(true), refusal);
+  CHECK_THROWS_WITH(session->counters(), refusal);
   Gate::tickets.release();
   session->wait();
   CHECK(y() == Numbers{2, 4});

@@ -9,7 +9,7 @@ from onnx import AttributeProto
 
 from core.limits import hostile
 from core.limits.hostile import endless, graph, integers, ones, repeated
-from support.error_codes import OUT_OF_MEMORY
+from support.error_codes import LIMIT
 from tenon_ctypes import BackendValue, Model, Runtime, Session, TenonError
 
 TERA = 1 << 40
@@ -207,7 +207,7 @@ BOMBS = {
 def test_a_bomb_is_refused(capped, name):
     model, command, setting, cause, key = BOMBS[name]
     result = capped(command, model, *(["--set", setting] if setting else []))
-    assert result.returncode in (1, 2), result.stderr
+    assert result.returncode == 2, result.stderr
     assert cause in result.stderr
     assert f"limits.{key}" in result.stderr
 
@@ -235,8 +235,9 @@ def test_memory_is_counted_on_other_backends(capped, build_dir, backend):
 )
 def test_each_load_may_have_its_own_limits(key, model, enough, too_little):
     runtime = Runtime({"runtime.backends": "cpu", f"limits.{key}": too_little})
-    with pytest.raises(TenonError, match=f"limits.{key}"):
+    with pytest.raises(TenonError, match=f"limits.{key}") as refusal:
         Model(model.SerializeToString(), runtime=runtime)
+    assert refusal.value.code == LIMIT
     assert Model(model.SerializeToString(), {f"limits.{key}": enough}, runtime).placement()
 
 
@@ -271,7 +272,7 @@ def test_memory_comes_back_and_the_session_goes_on():
             TenonError, match=r"10M of memory is needed beside the 10.*16M"
         ) as error:
             fill(second, 10)
-        assert error.value.code == OUT_OF_MEMORY
+        assert error.value.code == LIMIT
         fill(second, 4)
         del first, second, error
 

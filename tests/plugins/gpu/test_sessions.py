@@ -31,7 +31,9 @@ def test_sessions_on_several_threads_share_a_model(gpu):
 
 def test_a_tensor_too_large_for_the_device_is_an_error_that_the_session_survives(gpu):
     graph = one_node("Expand", real(1), np.array([2**40]))
-    session = gpu.session(graph)
-    with pytest.raises(TenonError, match=r"bytes|32 bits"):
+    gpu.runtime()  # skips where there is no device
+    unlimited = gpu.create_runtime({"limits.tensor_bytes": 0, "limits.memory_bytes": 0})
+    session = Session(Model(graph.serialise(), runtime=unlimited))
+    with pytest.raises(TenonError, match=r"\d bytes|32 bits"):
         session.run(graph.feeds())
     assert session.run({"x0": np.ones(1, np.float32), "x1": np.array([2])})["y0"].tolist() == [1, 1]
