@@ -1,68 +1,14 @@
 #include "core/runtime/probe.hpp"
 
-#include <boost/describe.hpp>
 #include <boost/json/value_from.hpp>
-#include <boost/json/value_to.hpp>
 #include <ctime>
 
 #include "core/base/error.hpp"
-#include "core/runtime/backend_start.hpp"
-#include "core/runtime/context.hpp"
 #include "core/runtime/json.hpp"
-#include "core/runtime/probe_main.hpp"
-#include "os/process.hpp"
 #include "sdk/support/child_process.hpp"
-#include "sdk/support/text.hpp"
 
 namespace tenon {
-
-/// A verdict as it travels through the pipe and rests in the cache.
-struct ProbeRecord {
-  enum Life {
-    kLasting,  // it depends on the file, or on the device and its driver
-    kBrief,    // a crash or a hang: costly to repeat, but perhaps the fault of a driver or of load
-    kNotKept,  // cheap to repeat, and the user may be installing what is missing right now
-  };
-  BOOST_DESCRIBE_NESTED_ENUM(Life, kLasting, kBrief, kNotKept)
-
-  Verdict verdict;
-  Life life = kLasting;
-  /// What the verdict holds for.
-  std::string conditions = {};
-  int64_t time = 0;
-  int64_t timeout_ms = 0;
-};
-
-BOOST_DESCRIBE_ENUM(KeyType, kText, kFlag, kCount, kChoice, kList, kPath, kPathList)
-BOOST_DESCRIBE_ENUM(OfferKind, kBackend, kDecoder, kFormat, kOperator, kSource)
-BOOST_DESCRIBE_STRUCT(KeySpec, (), (key, type, default_value, choices, help))
-BOOST_DESCRIBE_STRUCT(Offer, (),
-                      (kind, name, priority, host_memory, second_choice, options, extensions,
-                       index_files, schemes))
-BOOST_DESCRIBE_STRUCT(Manifest, (), (version, offers))
-BOOST_DESCRIBE_STRUCT(Verdict, (), (refusal, manifest))
-BOOST_DESCRIBE_STRUCT(ProbeRecord, (), (verdict, life, conditions, time, timeout_ms))
-
 namespace {
-
-/// Sent before the library is touched, which tells a crash from a probe that never started.
-constexpr std::string_view kGreeting = "tenon-probe " TENON_VERSION "\n";
-constexpr int64_t kBriefMinutes = 5;
-
-std::optional<ProbeRecord> parse_record(std::string_view text) {
-  const std::optional<json::value> value = parse_json(text);
-  if (!value) {
-    return std::nullopt;
-  }
-  auto record = json::try_value_to<ProbeRecord>(*value);
-  return record ? std::optional(std::move(*record)) : std::nullopt;
-}
-
-ProbeRecord brief_refusal(const std::string& reason, const char* subject) {
-  return {{fmt::format("{} (it is tried again after {} minutes, or when the {} changes)", reason,
-                       kBriefMinutes, subject)},
-          ProbeRecord::kBrief};
-}
 
 std::string cause_of_death(const ChildResult& child) {
   return child.ending.empty() ? "" : ": " + child.ending;
@@ -92,7 +38,7 @@ class Records {
       record.conditions = conditions_;
       record.time = now_;
       record.timeout_ms = timeout_ms_;
-      cache_.store(key, to_text(json::value_from(record)));
+      cache_.store(key, record_text(record));
     }
   }
 
@@ -103,21 +49,10 @@ class Records {
   int64_t now_ = std::time(nullptr);
 };
 
-// A library. After its greeting the child sends a record.
-
-ProbeRecord judge_library(const std::string& path) {
-  try {
-    return {{"", open_plugin(path).manifest}};
-  } catch (const Error& error) {
-    const bool lasting = error.code() == TENON_ERROR_UNSUPPORTED;
-    return {{error.what()}, lasting ? ProbeRecord::kLasting : ProbeRecord::kNotKept};
-  }
-}
-
 std::optional<ProbeRecord> library_record(const ChildResult& child, int64_t timeout_ms) {
-  const bool started = child.reply.starts_with(kGreeting);
+  const bool started = child.reply.starts_with(kProbeGreeting);
   if (started) {
-    if (auto record = parse_record(std::string_view(child.reply).substr(kGreeting.size()))) {
+    if (auto record = parse_record(std::string_view(child.reply).substr(kProbeGreeting.size()))) {
       return record;
     }
   }
@@ -133,45 +68,6 @@ std::optional<ProbeRecord> library_record(const ChildResult& child, int64_t time
   return std::nullopt;
 }
 
-// A device. After its greeting the child starts the backend, and sends the device's identity (empty
-// if there is none), a zero byte and a record.
-
-ProbeRecord judge_device(const std::string& path, const std::string& name,
-                         const std::vector<std::string>& values) {
-  // Never destroyed: the process ends with the verdict, and a faulty driver may not shut down.
-  static auto* const backend = new std::shared_ptr<Backend>();
-  std::string device;
-  try {
-    for (const tenon_backend& table : open_plugin(path).backends) {
-      if (lowercase(table.name) == name && table.self_test != nullptr) {
-        const auto context = std::make_shared<tenon_context>(nullptr, nullptr, "");
-        *backend = create_instance(table, values, context, 0);
-        device = identity_of(**backend);
-      }
-    }
-  } catch (const Error&) {
-    // The parent meets the same error, and reports it.
-  }
-  os::write_to_parent(device + '\0');
-  if (device.empty()) {
-    return {{}, ProbeRecord::kBrief};
-  }
-  try {
-    check((*backend)->table().self_test((*backend)->instance()));
-    return {};
-  } catch (const Error& error) {
-    const std::string reason = fmt::format("{} fails its self-test: {}", device, error.what());
-    switch (error.code()) {
-      case TENON_ERROR_UNSUPPORTED:
-        return {{reason}};
-      case TENON_ERROR_OUT_OF_MEMORY:
-        return {{reason}, ProbeRecord::kNotKept};
-      default:
-        return brief_refusal(reason, "driver");
-    }
-  }
-}
-
 struct DeviceReport {
   /// Nothing if the child died or hung in starting the backend.
   std::optional<std::string> device;
@@ -183,7 +79,7 @@ DeviceReport device_report(const ChildResult& child, const DeviceTrial& trial) {
                                ? fmt::format("it timed out after {} ms, the {}.init_timeout_ms",
                                              trial.timeout_ms, trial.backend)
                                : "it crashed" + cause_of_death(child);
-  const std::string reply = child.reply.substr(kGreeting.size());
+  const std::string reply = child.reply.substr(kProbeGreeting.size());
   const size_t end = reply.find('\0');
   if (end == std::string::npos) {
     return {{}, brief_refusal("it does not start for its self-test: " + fate, "plugin")};
@@ -217,7 +113,7 @@ void Probe::examine(const DeviceTrial& trial, const std::string& device) const {
   std::optional<ProbeRecord> record = records.recall(key + device);
   if (!record) {
     const ChildResult child = run_child(program_, arguments, trial.timeout_ms);
-    if (!child.reply.starts_with(kGreeting)) {
+    if (!child.reply.starts_with(kProbeGreeting)) {
       return;
     }
     const DeviceReport report = device_report(child, trial);
@@ -237,19 +133,3 @@ void Probe::examine(const DeviceTrial& trial, const std::string& device) const {
 }
 
 }  // namespace tenon
-
-int TENON_CALL tenon_probe_main(int count, const char* const* arguments) {
-  using namespace tenon;
-  if (!os::write_to_parent(kGreeting)) {
-    return 1;
-  }
-  os::prepare_child();
-  // Whatever goes wrong here, the parent sees that no verdict came.
-  destroy_error(guarded([&] {
-    const ProbeRecord record =
-        count == 1 ? judge_library(arguments[0])
-                   : judge_device(arguments[0], arguments[1], {arguments + 2, arguments + count});
-    os::write_to_parent(to_text(json::value_from(record)));
-  }));
-  return 0;
-}

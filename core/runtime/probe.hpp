@@ -6,16 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "core/runtime/plugin.hpp"
+#include "core/runtime/probe_protocol.hpp"
 #include "sdk/support/disk_cache.hpp"
 
 namespace tenon {
-
-struct Verdict {
-  /// Empty for a good plugin.
-  std::string refusal;
-  Manifest manifest = {};
-};
 
 /// A backend that has a self-test, as it is to be started.
 struct DeviceTrial {
