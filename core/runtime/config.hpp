@@ -8,20 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "core/runtime/key_spec.hpp"
 #include "core/runtime/options.hpp"
 
 namespace tenon {
-
-enum class KeyType { kText, kFlag, kCount, kChoice, kList, kPath, kPathList, kLocation, kSize };
-
-/// A key that the core or a plugin declares.
-struct KeySpec {
-  std::string key;
-  KeyType type = KeyType::kText;
-  std::string default_value = {};
-  std::vector<std::string> choices = {};
-  std::string help = {};
-};
 
 /// Keys are "section.key". Reading one that nobody has declared is an internal error.
 class Config {
@@ -81,7 +71,5 @@ class Config {
 
 /// The keys that the core adds to every backend's section.
 const std::vector<KeySpec>& common_backend_keys();
-/// The setting's values in their one plain form ("true", "42", an absolute path), or an error.
-std::vector<std::string> checked_values(const KeySpec& spec, const Setting& setting);
 
 }  // namespace tenon

@@ -18,9 +18,8 @@ json::array names_json(const std::vector<std::string>& names) {
 }
 
 json::object option_json(const KeySpec& option) {
-  constexpr const char* kTypes[] = {"text", "bool", "count", "choice", "list", "path", "paths"};
   return {{"key", option.key},
-          {"type", kTypes[static_cast<size_t>(option.type)]},
+          {"type", name_of(option.type)},
           {"default", option.default_value},
           {"choices", names_json(option.choices)},
           {"help", option.help}};

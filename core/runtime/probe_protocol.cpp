@@ -10,7 +10,6 @@
 
 namespace tenon {
 
-BOOST_DESCRIBE_ENUM(KeyType, kText, kFlag, kCount, kChoice, kList, kPath, kPathList)
 BOOST_DESCRIBE_ENUM(OfferKind, kBackend, kDecoder, kFormat, kOperator, kSource)
 BOOST_DESCRIBE_ENUM(ProbeRecord::Life, kLasting, kBrief, kNotKept)
 BOOST_DESCRIBE_STRUCT(KeySpec, (), (key, type, default_value, choices, help))
