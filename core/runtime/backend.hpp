@@ -8,6 +8,9 @@
 
 namespace tenon {
 
+/// The name of the backend that the core runs with the operators' own kernels.
+inline constexpr const char* kReferenceBackend = "reference";
+
 /// Owns the instance. Models, sessions and device tensors share it, so it is destroyed last.
 class Backend : public std::enable_shared_from_this<Backend> {
  public:

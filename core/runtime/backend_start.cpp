@@ -11,15 +11,6 @@
 namespace tenon {
 namespace {
 
-std::vector<const char*> pointers_to(const std::vector<std::string>& values) {
-  std::vector<const char*> pointers;
-  pointers.reserve(values.size());
-  for (const std::string& value : values) {
-    pointers.push_back(value.c_str());
-  }
-  return pointers;
-}
-
 std::shared_ptr<Backend> take_over(const tenon_backend& table, void* instance,
                                    const std::shared_ptr<tenon_context>& context) {
   try {
@@ -48,7 +39,7 @@ std::shared_ptr<Backend> create_instance(const tenon_backend& table,
   // It owns all that it uses, since it may outlive the runtime.
   auto create = [table, values = std::move(values), context = std::move(context)] {
     void* instance = nullptr;
-    check(table.create(context.get(), pointers_to(values).data(), &instance));
+    check(table.create(context.get(), OptionValues(values).data(), &instance));
     return take_over(table, instance, context);
   };
   if (timeout_ms == 0) {
@@ -79,7 +70,7 @@ std::shared_ptr<Backend> adopt_device(const tenon_backend& table,
     fail(TENON_ERROR_UNSUPPORTED, "it cannot work on an application's device");
   }
   void* instance = nullptr;
-  check(table.adopt(context.get(), pointers_to(values).data(), native, &instance));
+  check(table.adopt(context.get(), OptionValues(values).data(), native, &instance));
   return take_over(table, instance, context);
 }
 

@@ -28,13 +28,15 @@ struct FileCallbacks {
 };
 
 struct Options {
+  /// The application's own devices, by backend: structs that only the backend understands.
+  using Devices = std::map<std::string, std::vector<std::byte>>;
+
   std::vector<Setting> settings;
   std::string config_file;
   bool ignore_environment = false;
   std::vector<std::string> plugin_folders;
   std::vector<tenon_plugin_entry_fn> linked_plugins;
-  /// The application's own devices, by backend: structs that only the backend understands.
-  std::map<std::string, std::vector<std::byte>> devices;
+  Devices devices;
   tenon_log_fn log = nullptr;
   void* log_user = nullptr;
   FileCallbacks callbacks;

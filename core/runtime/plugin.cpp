@@ -4,9 +4,9 @@
 #include <mutex>
 
 #include "core/base/error.hpp"
+#include "core/runtime/backend.hpp"
 #include "core/runtime/from_abi.hpp"
 #include "core/runtime/host.hpp"
-#include "core/runtime/runtime.hpp"
 #include "os/library.hpp"
 #include "sdk/support/lookalike.hpp"
 #include "sdk/support/mapped_file.hpp"
@@ -220,15 +220,24 @@ const char* name_of(OfferKind kind) {
   return kNames[static_cast<size_t>(kind)];
 }
 
-OptionValues::OptionValues(const Offer& offer, const Config& config) {
-  texts_.reserve(offer.options.size());
-  pointers_.reserve(offer.options.size());
+std::vector<std::string> option_values(const Offer& offer, const Config& config) {
+  std::vector<std::string> values;
   for (const KeySpec& option : offer.options) {
     const size_t dot = option.key.find('.');
-    const Setting setting{option.key.substr(0, dot),
-                          option.key.substr(dot + 1),
-                          {config.given(option.key).value_or(option.default_value)}};
-    pointers_.push_back(texts_.emplace_back(checked_values(option, setting).front()).c_str());
+    const bool names_section = dot != std::string::npos;
+    const std::string section = names_section ? option.key.substr(0, dot) : offer.name;
+    const std::string key = names_section ? option.key.substr(dot + 1) : option.key;
+    const std::string value =
+        config.given(fmt::format("{}.{}", section, key)).value_or(option.default_value);
+    values.push_back(checked_values(option, {section, key, {value}}).front());
+  }
+  return values;
+}
+
+OptionValues::OptionValues(std::vector<std::string> texts) : texts_(std::move(texts)) {
+  pointers_.reserve(texts_.size());
+  for (const std::string& text : texts_) {
+    pointers_.push_back(text.c_str());
   }
 }
 

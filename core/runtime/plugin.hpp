@@ -48,10 +48,15 @@ struct Plugin {
   std::vector<tenon_url_source> sources;
 };
 
-/// The values of a format's or a source's options, as the ABI passes them.
+/// A checked value for each of the offer's options: the one that was set, or else its default.
+std::vector<std::string> option_values(const Offer& offer, const Config& config);
+
+/// Such values, as the ABI passes them.
 class OptionValues {
  public:
-  OptionValues(const Offer& offer, const Config& config);
+  explicit OptionValues(std::vector<std::string> texts);
+  OptionValues(const Offer& offer, const Config& config)
+      : OptionValues(option_values(offer, config)) {}
   OptionValues(const OptionValues&) = delete;
   OptionValues& operator=(const OptionValues&) = delete;
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/base/error.hpp"
-#include "core/runtime/backend.hpp"
+#include "core/runtime/backend_set.hpp"
 #include "core/runtime/config.hpp"
 
 namespace tenon {
@@ -18,11 +18,8 @@ struct Operator;
 class OperatorSet;
 class Registry;
 
-/// The name of the backend that the core runs with the operators' own kernels.
-inline constexpr const char* kReferenceBackend = "reference";
-
 /// Safe to use from any thread. Models keep it in a shared_ptr.
-class Runtime : public std::enable_shared_from_this<Runtime> {
+class Runtime {
  public:
   /// Reads the configuration and finds the plugins, but loads none that it can avoid.
   explicit Runtime(const Options& options);
@@ -43,31 +40,19 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// The configuration for one load. `options` may be null.
   Config model_config(const Options* options) const;
 
-  /// Started backends, best first: the listed ones or the default order, then any fallbacks.
-  std::vector<BackendChoice> select_backends(const Config& config);
-  /// Every backend that was found, available or not.
-  const std::vector<std::string>& backend_names() const { return backend_names_; }
-  /// Starts a backend, once; null for `reference`. Throws if it is unknown or unavailable.
-  std::shared_ptr<Backend> start_backend(const std::string& name);
-  /// The available backends that a model uses when nobody chooses.
-  std::vector<std::string> default_order();
-  /// Has the started backends give back the memory that they keep for reuse.
+  // As in BackendSet.
+  std::vector<BackendChoice> select_backends(const Config& config) {
+    return backends_->select(config);
+  }
+  const std::vector<std::string>& backend_names() const { return backends_->names(); }
+  std::shared_ptr<Backend> start_backend(const std::string& name) { return backends_->start(name); }
+  std::vector<std::string> default_order() { return backends_->default_order(); }
+  /// Gives back the memory that the backends and the heap keep for reuse.
   void trim();
 
   Registry& registry() const { return *registry_; }
 
  private:
-  struct BackendSlot;
-
-  void add_backends();
-  void adopt_devices();
-  BackendSlot* find_backend(const std::string& name) const;
-  /// Returns why it is unavailable, if it is. Only a lack of memory earns a backend another try.
-  std::optional<Error> start(BackendSlot& slot);
-  std::shared_ptr<Backend> create_backend(BackendSlot& slot);
-  std::vector<BackendChoice> start_listed(const Config& config);
-  std::vector<BackendChoice> start_defaults(bool host_memory_only);
-
   Options options_;
   Config config_;
   /// Those for backends that are not installed, each warned of once.
@@ -76,9 +61,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   std::unique_ptr<Registry> registry_;
   std::mutex plugin_operators_mutex_;
   std::unique_ptr<OperatorSet> plugin_operators_;
-  /// Those on the application's devices, then the others by falling priority.
-  std::vector<std::unique_ptr<BackendSlot>> backends_;
-  std::vector<std::string> backend_names_;
+  std::optional<BackendSet> backends_;
 };
 
 }  // namespace tenon
