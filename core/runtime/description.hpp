@@ -7,7 +7,8 @@ namespace tenon {
 
 class Runtime;
 
-/// The JSON of tenon_runtime_describe. It starts every backend that is not disabled.
+/// The JSON of tenon_runtime_describe. It starts every backend but those that are disabled, and
+/// those of negative priority that runtime.backends does not name.
 std::string describe_runtime(Runtime& runtime);
 
 }  // namespace tenon
