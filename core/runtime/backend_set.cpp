@@ -142,7 +142,7 @@ std::optional<Error> BackendSet::try_start(Slot& slot) {
     try {
       slot.backend = create(slot);
     } catch (const Error& error) {
-      if (error.code() == TENON_ERROR_OUT_OF_MEMORY) {
+      if (is_shortage(error)) {
         return error;
       }
       slot.failure = error;
@@ -199,7 +199,7 @@ std::vector<BackendChoice> BackendSet::start_listed(const Config& config) {
           installed ? fmt::format("the backend '{}' is unavailable: {}", name, error.what())
                     : error.what());
       if (error.code() != TENON_ERROR_INVALID_ARGUMENT) {
-        code = error.code() == TENON_ERROR_OUT_OF_MEMORY ? error.code() : TENON_ERROR_UNAVAILABLE;
+        code = is_shortage(error) ? error.code() : TENON_ERROR_UNAVAILABLE;
       }
     }
   }
