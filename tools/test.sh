@@ -2,7 +2,7 @@
 # Installs what is missing, builds Tenon and runs the tests. Usage: tools/test.sh [--full]
 #
 # --full adds the benchmark suite and the real models, which are exported or downloaded once, the
-# wheel, and the NEON kernels and the Windows build under emulators.
+# wheel, ThreadSanitizer, and the NEON kernels and the Windows build under emulators.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
@@ -19,25 +19,30 @@ if [[ $* == --full ]]; then
   "$TENON_DEV_CACHE/venv-full/bin/python" tools/bench/make_models.py
 fi
 
-ctest_result=passed
-pytest_result=passed
-ctest --preset release || ctest_result=FAILED
-TENON_BUILD_DIR=$root/build "$TENON_DEV_CACHE/venv-test/bin/python" -m pytest -q "$@" ||
-  pytest_result=FAILED
-neon_result="left out without --full"
-windows_result=$neon_result
-wheel_result=$neon_result
+status=0
+summary=()
+# step NAME COMMAND...
+step() {
+  if "${@:2}"; then
+    summary+=("$1: passed")
+  else
+    summary+=("$1: FAILED")
+    status=1
+  fi
+}
+
+step "C++ tests (ctest)" ctest --preset release
+step "Python tests (pytest)" \
+  env TENON_BUILD_DIR="$root/build" "$TENON_DEV_CACHE/venv-test/bin/python" -m pytest -q "$@"
 if [[ $* == --full ]]; then
-  tools/test-wheel.sh && wheel_result=passed || wheel_result=FAILED
-  tools/test-neon.sh && neon_result=passed || neon_result=FAILED
-  tools/test-windows.sh && windows_result=passed || windows_result=FAILED
+  step "The wheel" tools/test-wheel.sh
+  step "Races under ThreadSanitizer" tools/test-races.sh
+  step "NEON kernels" tools/test-neon.sh
+  step "Windows under Wine" tools/test-windows.sh
+else
+  summary+=("The wheel, races, NEON and Windows: left out without --full")
 fi
 
 echo
-echo "C++ tests (ctest): $ctest_result"
-echo "Python tests (pytest): $pytest_result"
-echo "The wheel: $wheel_result"
-echo "NEON kernels: $neon_result"
-echo "Windows under Wine: $windows_result"
-[[ $ctest_result == passed && $pytest_result == passed && $neon_result != FAILED &&
-  $windows_result != FAILED && $wheel_result != FAILED ]]
+printf '%s\n' "${summary[@]}"
+exit "$status"
