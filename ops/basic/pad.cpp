@@ -11,11 +11,6 @@
 namespace tenon {
 namespace {
 
-/// An empty list stands for every axis.
-Ints padded_axes(const Ints& listed, int64_t rank) {
-  return listed.empty() ? iota(0, rank) : normalize_axes(listed, rank);
-}
-
 void pad_types(Inference& node) {
   require_type(node, 1, Types::kIndex);
   require_same_type(node, {0, 2});
@@ -31,7 +26,7 @@ void pad_shapes(Inference& node) {
     node.set_shape(0, unknown_shape(node.rank(0)));
     return;
   }
-  const Ints axes = padded_axes(*listed, node.rank(0));
+  const Ints axes = axes_or_all(*listed, node.rank(0));
   unify(node.shape(1)[0], 2 * std::ssize(axes), "the number of pads and twice that of axes");
   const bool needs_source = node.attributes().text("mode") != "constant";
   Shape shape = node.shape(0);
@@ -56,7 +51,7 @@ void pad_shapes(Inference& node) {
 Ints leading_pads(const Call& call) {
   const int64_t rank = call.input(0).rank();
   const Ints pads = call.input(1).integers();
-  const Ints axes = padded_axes(call.has_input(3) ? call.input(3).integers() : Ints{}, rank);
+  const Ints axes = axes_or_all(call.has_input(3) ? call.input(3).integers() : Ints{}, rank);
   Ints leading(rank, 0);
   for (size_t i = 0; i < axes.size(); ++i) {
     leading[axes[i]] = pads[i];
@@ -153,12 +148,11 @@ Value* pad_axis(Builder& builder, Value* x, Value* filler, int64_t axis, int64_t
 Values decompose_pad(Builder& builder, const Node& node) {
   Value* x = node.input(0);
   const std::optional<Ints> pads = constant_integers(node.input(1));
-  const std::optional<Ints> listed =
-      node.input(3) != nullptr ? constant_integers(node.input(3)) : Ints{};
+  const std::optional<Ints> listed = optional_list(node, 3);
   if (node.attributes.text("mode") != "constant" || !pads || !listed || !x->type.shape) {
     return {};
   }
-  const Ints axes = padded_axes(*listed, *rank_of(x));
+  const Ints axes = axes_or_all(*listed, *rank_of(x));
   Value* filler =
       node.input(2) != nullptr ? as_scalar(builder, node.input(2)) : scalar_like(builder, x, 0);
   for (size_t i = 0; i < axes.size(); ++i) {
@@ -168,7 +162,7 @@ Values decompose_pad(Builder& builder, const Node& node) {
 }
 
 void center_crop_pad_shapes(Inference& node) {
-  const Ints axes = padded_axes(node.attributes().integers("axes"), node.rank(0));
+  const Ints axes = axes_or_all(node.attributes().integers("axes"), node.rank(0));
   const std::optional<Shape> target = shape_operand(node, 1);
   const Shape sizes = target ? *target : unknown_shape(std::ssize(axes));
   unify(std::ssize(sizes), std::ssize(axes), "the number of sizes and of axes");

@@ -168,8 +168,7 @@ Value* log_sum_exp_formula(const SameAxes& axes, Value* x) {
 
 Value* mean_formula(const SameAxes& axes, Value* x) {
   Builder& builder = axes.builder;
-  const std::optional<Ints> listed =
-      axes.node.input(1) != nullptr ? constant_integers(axes.node.input(1)) : Ints{};
+  const std::optional<Ints> listed = optional_list(axes.node, 1);
   if (!listed || !is_float(x->type.dtype)) {
     return nullptr;
   }

@@ -17,8 +17,7 @@ namespace {
 enum ResizeInput : size_t { kRoi = 1, kScales, kSizes };
 
 Ints resized_axes(const Attributes& attributes, int64_t rank) {
-  const Ints& axes = attributes.integers("axes");
-  return axes.empty() ? iota(0, rank) : normalize_axes(axes, rank);
+  return axes_or_all(attributes.integers("axes"), rank);
 }
 
 bool keeps_aspect_ratio(const Attributes& attributes) {

@@ -132,14 +132,13 @@ Values fold_channel_arithmetic(Patcher& patcher, const Node& node) {
 std::optional<Ints> image_padding(const Node& pad) {
   const std::optional<int64_t> rank = rank_of(pad.input(0));
   const std::optional<Ints> amounts = constant_integers(pad.input(1));
-  const std::optional<Ints> listed =
-      pad.input(3) != nullptr ? constant_integers(pad.input(3)) : iota(0, rank.value_or(0));
+  const std::optional<Ints> listed = optional_list(pad, 3);
   const bool zeros = pad.attributes.text("mode") == "constant" &&
                      (pad.input(2) == nullptr || single_number(pad.input(2)) == 0.0);
   if (!zeros || rank < 3 || !amounts || !listed) {
     return std::nullopt;
   }
-  const Ints axes = normalize_axes(*listed, *rank);
+  const Ints axes = axes_or_all(*listed, *rank);
   const int64_t image_rank = *rank - 2;
   Ints pads(2 * image_rank, 0);
   for (size_t index = 0; index < amounts->size(); ++index) {

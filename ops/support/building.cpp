@@ -96,4 +96,8 @@ std::optional<Ints> constant_integers(const Value* value) {
   return value->constant->load().integers();
 }
 
+std::optional<Ints> optional_list(const Node& node, size_t input) {
+  return node.input(input) != nullptr ? constant_integers(node.input(input)) : Ints{};
+}
+
 }  // namespace tenon

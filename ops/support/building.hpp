@@ -44,5 +44,7 @@ Value* reshape_to(Builder& builder, Value* x, Values size_lists);
 std::optional<int64_t> rank_of(const Value* value);
 /// The elements of a small integer constant; empty for anything else, null included.
 std::optional<Ints> constant_integers(const Value* value);
+/// Likewise, but an input that is left out is an empty list.
+std::optional<Ints> optional_list(const Node& node, size_t input);
 
 }  // namespace tenon

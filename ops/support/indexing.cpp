@@ -17,6 +17,10 @@ Ints normalize_axes(Ints axes, int64_t rank) {
   return axes;
 }
 
+Ints axes_or_all(const Ints& axes, int64_t rank) {
+  return axes.empty() ? iota(0, rank) : normalize_axes(axes, rank);
+}
+
 std::vector<bool> axis_mask(const Ints& axes, int64_t rank) {
   std::vector<bool> listed(rank, false);
   for (const int64_t axis : axes) {

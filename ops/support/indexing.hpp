@@ -13,6 +13,8 @@ namespace tenon {
 int64_t normalize_axis(int64_t axis, int64_t rank);
 /// Keeps their order. Also throws for an axis that is repeated.
 Ints normalize_axes(Ints axes, int64_t rank);
+/// Likewise, but an empty list stands for every axis.
+Ints axes_or_all(const Ints& axes, int64_t rank);
 /// For each axis of the rank, whether it is listed.
 std::vector<bool> axis_mask(const Ints& axes, int64_t rank);
 /// A negative index counts from the end. Throws unless it is in [-size, size).

@@ -139,6 +139,7 @@ WEIGHTS = {
     ),
     "zero padding": (padded_conv([0, 0, 1, 2, 0, 0, 0, 1]), "Conv"),
     "zero padding of listed axes": (padded_conv([1, 2], 0.0, [-1]), "Conv"),
+    "an empty list of axes": (padded_conv([0, 0, 1, 2, 0, 0, 0, 1], 0.0, []), "Conv"),
     "padding with ones": (padded_conv([0, 0, 1, 2, 0, 0, 0, 1], 1.0), "Pad Conv"),
     "reflection": (padded_conv([0, 0, 1, 2, 0, 0, 0, 1], mode="reflect"), "Pad Conv"),
     "cropping": (padded_conv([0, 0, -1, 0, 0, 0, 0, 0]), "Pad Conv"),
