@@ -124,7 +124,9 @@ BinPoints points_in_bin(const Attributes& attributes, Interval region, int64_t b
   for (int64_t i = 0; i < points.count; ++i) {
     const double position = span.start + span.length() * (i + 0.5) / points.count;
     if (size > 0 && position >= -1 && position <= size) {
-      const Samples near = Filter{}.around(std::clamp(position, 0.0, size - 1.0));
+      Samples near = Filter{}.around(std::clamp(position, 0.0, size - 1.0));
+      // Just short of the last pixel, rounding gives the one past it a tiny weight.
+      drop_outside(near, size);
       points.samples.insert(points.samples.end(), near.begin(), near.end());
     }
   }

@@ -95,6 +95,15 @@ def test_sampling_costs_no_more_than_the_image_has_pixels():
     assert run(graph, "reference")["y0"].item() == pytest.approx(1)
 
 
+def test_a_point_just_short_of_the_last_pixel_reads_nothing_past_it():
+    """The middle bin's point is at 2 - 2**-52, and the next image's pixels would show."""
+    images = np.float32([[[[1, 1, 1]]], [[[np.inf] * 3]]])
+    sampling = {"coordinate_transformation_mode": "output_half_pixel", "sampling_ratio": 1}
+    region, image = np.float32([[1, -0.5, 3, 0.5]]), np.int64([0])
+    graph = one_node("RoiAlign", images, region, image, output_width=3, **sampling)
+    assert run(graph, "reference")["y0"].ravel().tolist() == [1, 1, 1]
+
+
 def test_a_transposed_convolution_with_a_long_stride():
     graph = one_node("ConvTranspose", ones(1, 1, 2, 2), fixed(ones(1, 1, 1, 1)), strides=[900, 900])
     y = session_on("cpu", graph.serialise()).run(graph.feeds())["y0"]
