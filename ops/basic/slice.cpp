@@ -14,7 +14,7 @@ namespace {
 Dim position_of_bound(const Dim& bound, const Dim& size) {
   if (bound.is_constant()) {
     // Exporters write "to the end" with the limits of int32 as well as those of int64.
-    const int64_t far = size.is_constant() ? size.value() + 1 : INT32_MAX;
+    const int64_t far = size.is_constant() ? (size + 1).value() : INT32_MAX;
     if (bound.value() >= far) {
       return size;
     }

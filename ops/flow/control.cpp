@@ -114,6 +114,9 @@ Type stacked_type(Type item, int64_t axis, const Dim& length, const Shape& given
     axis = normalize_axis(axis, std::ssize(*item.shape) + 1);
     item.shape->insert(item.shape->begin() + axis, length);
   }
+  if (const std::optional<Ints> dims = item.static_dims()) {
+    checked_element_count(*dims);
+  }
   return item;
 }
 

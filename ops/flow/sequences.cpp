@@ -170,6 +170,9 @@ void run_sequence_length(ControlCall& call) {
 }
 
 void infer_split_to_sequence(Inference& node) {
+  if (node.has_input(1)) {
+    tensor_type(node, 1);
+  }
   node.set_type(0, sequence_of(tensor_type(node, 0).dtype));
 }
 

@@ -72,7 +72,9 @@ Value* sizes_of(Builder& builder, Value* x, int64_t start, int64_t end) {
 }
 
 Value* size_of(Builder& builder, Value* x, int64_t axis) {
-  return sizes_of(builder, x, axis, axis == -1 ? INT64_MAX : axis + 1);
+  // Nothing has checked the axis while the rank is unknown.
+  const bool has_next = axis != -1 && axis != INT64_MAX;
+  return sizes_of(builder, x, axis, has_next ? axis + 1 : INT64_MAX);
 }
 
 Value* reshape_to(Builder& builder, Value* x, Values size_lists) {

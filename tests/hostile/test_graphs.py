@@ -9,6 +9,8 @@ import pytest
 from hostile.backends import BACKENDS, session_on
 from plugins.cpu.operator_cases import Graph, case, fixed, one_node, real, run, whole
 from support.error_codes import CANCELLED, INVALID_ARGUMENT
+from support.onnx_models import parse_model
+from support.single_node import INT64_MAX
 from tenon_ctypes import TenonError
 
 LONGEST = 2**31 - 1
@@ -80,6 +82,38 @@ def test_the_taps_that_meet_the_image_may_lie_far_apart():
     window = {"kernel_shape": [2**30 + 1], "strides": [2**29], "pads": [2**30, 2**30]}
     graph = one_node("AveragePool", np.float32([[[2, 4]]]), **window)
     assert run(graph, "reference")["y0"].ravel().tolist() == [2, 3, 3]
+
+
+OVERFLOWING = {
+    "a slice of the longest axis": f"""g (float[n, {INT64_MAX}] x) => (float[] y)
+        <int64[1] one = {{1}}> {{ y = Slice(x, one, one, one) }}""",
+    "a split along the highest axis": f"""g (float[] x) => (float[] y, float[] z) {{
+        y, z = Split<axis = {INT64_MAX}, num_outputs = 2>(x) }}""",
+}
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("text", OVERFLOWING.values(), ids=OVERFLOWING)
+def test_a_number_with_no_successor_is_refused(backend, text):
+    with pytest.raises(TenonError, match=r"node 'y'|too many elements"):
+        session_on(backend, parse_model(text).SerializeToString()).run({"x": ones(2, 2)})
+
+
+def test_a_scan_cannot_stack_more_elements_than_a_tensor_has():
+    model = parse_model(f"""g (float[{2**30}, 1] x) => (float[] y) {{
+        y = Scan(x) <num_scan_inputs = 1, body = step (float[1] item) => (float[] row) {{
+            length = Constant<value_ints = [{2**30}]>()
+            row = Expand(item, length) }}> }}""")
+    with pytest.raises(TenonError, match=r"\(Scan\).*too many elements"):
+        session_on("reference", model.SerializeToString())
+
+
+def test_the_lengths_of_a_split_cannot_be_a_sequence():
+    model = parse_model("""g (float[2] x, int64[1] length) => (seq(float[]) y) {
+        lengths = SequenceConstruct(length)
+        y = SplitToSequence(x, lengths) }""")
+    with pytest.raises(TenonError, match="input 1 must be a tensor"):
+        session_on("reference", model.SerializeToString())
 
 
 def test_a_window_with_too_many_taps_to_count_is_refused():

@@ -61,7 +61,8 @@ Value picture_as_input(const image::Picture& picture, const Port& port,
   }
   const std::vector<int64_t> dims = image::dims_for(picture.size, declared, conversion);
   const size_t picture_axes = conversion.layout == image::Layout::kHw ? 2 : 3;
-  if (element_count(std::span(dims).first(dims.size() - picture_axes)) != 1) {
+  const std::span batch = std::span(dims).first(dims.size() - picture_axes);
+  if (std::any_of(batch.begin(), batch.end(), [](int64_t size) { return size != 1; })) {
     bad_input("one picture cannot fill a batch; it needs a shape such as [1,C,H,W]");
   }
   Value value = Value::allocate(port.dtype, dims);
