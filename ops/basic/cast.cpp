@@ -1,4 +1,6 @@
 // Changes of element type.
+#include <algorithm>
+
 #include "ops/basic/operators.hpp"
 #include "ops/basic/tracking.hpp"
 #include "ops/support/building.hpp"
@@ -61,6 +63,17 @@ void bit_cast_types(Inference& node) {
           name_of(node.dtype(0)), name_of(to));
 }
 
+void bit_cast_kernel(const Call& call) {
+  const Tensor& output = call.output();
+  copy_input(call);
+  if (output.dtype() == DType::kBool) {
+    // Kernels rely on a bool being 0 or 1.
+    for (std::byte& element : std::span(output.data(), output.bytes())) {
+      element = std::min(element, std::byte{1});
+    }
+  }
+}
+
 Values decompose_cast_like(Builder& builder, const Node& node) {
   const DType to = node.input(1)->type.dtype;
   if (to == node.input(0)->type.dtype) {
@@ -95,7 +108,7 @@ void add_cast_operators(OperatorSet& operators) {
       .name = "BitCast",
       .attributes = {to},
       .types = bit_cast_types,
-      .kernel = copy_input,
+      .kernel = bit_cast_kernel,
   });
 }
 

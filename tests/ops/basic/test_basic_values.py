@@ -173,6 +173,12 @@ def test_integers_wrap_when_cast():
         assert_same(Node("CastLike", values, np.zeros(0, target)).run()[0], values.astype(target))
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_any_byte_becomes_a_proper_bool(mode):
+    (flags,) = Node("BitCast", np.uint8([0, 1, 2, 255]), to=9, opset=26).run(mode)
+    assert flags.view(np.uint8).tolist() == [0, 1, 1, 1]
+
+
 def test_tensors_longer_than_a_chunk():
     weights, scales = ramp(70, 11, 3, 3), ramp(70, 1, 1, 1)
     assert_same(Node("Mul", weights, scales).run("constant")[0], weights * scales)
