@@ -55,7 +55,8 @@ Labels implicit_output(Labels all, int64_t ellipsis_rank) {
   std::sort(all.begin(), all.end());
   Labels output = iota(-ellipsis_rank, 0);
   for (const int64_t label : all) {
-    if (label > 0 && std::count(all.begin(), all.end(), label) == 1) {
+    const auto [first, last] = std::equal_range(all.begin(), all.end(), label);
+    if (label > 0 && last - first == 1) {
       output.push_back(label);
     }
   }
@@ -224,6 +225,16 @@ Factor contract(Builder& builder, Factor left, Factor right, const Labels& neede
   return {result, chained(chained(batch, rows), columns)};
 }
 
+/// For each input, the labels that the result or a later input has.
+std::vector<Labels> labels_needed_after(const Equation& equation) {
+  std::vector<Labels> needed(equation.inputs.size(), equation.output);
+  for (size_t input = needed.size() - 1; input > 0; --input) {
+    const Labels& later = needed[input];
+    needed[input - 1] = chained(later, labels_where(equation.inputs[input], later, false));
+  }
+  return needed;
+}
+
 Values decompose_einsum(Builder& builder, const Node& node) {
   if (!has_known_ranks(node)) {
     return {};
@@ -238,13 +249,10 @@ Values decompose_einsum(Builder& builder, const Node& node) {
     return without_repeats(builder, {x, equation.inputs[input]});
   };
 
+  const std::vector<Labels> needed = labels_needed_after(equation);
   Factor result = factor(0);
   for (size_t input = 1; input < ranks.size(); ++input) {
-    Labels needed = equation.output;
-    for (size_t later = input + 1; later < ranks.size(); ++later) {
-      needed = chained(std::move(needed), equation.inputs[later]);
-    }
-    result = contract(builder, result, factor(input), needed);
+    result = contract(builder, result, factor(input), needed[input]);
   }
   result = summed_to(builder, result, equation.output);
   return as_outputs(builder, node, {arranged(builder, result, equation.output)});

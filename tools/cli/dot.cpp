@@ -36,9 +36,9 @@ class DotWriter {
   void write(const Model& model, const Json& plan) {
     print_line("digraph model {");
     print_line("  node [shape=box, style=filled, fillcolor=white];");
-    Scope scope;
+    Scope scope{};
     for (const Port& port : model.inputs()) {
-      scope[port.name] = {add_port(port), ""};
+      scope.sources[port.name] = {add_port(port), ""};
     }
     write_plan(plan, scope);
     for (const Port& port : model.outputs()) {
@@ -52,7 +52,19 @@ class DotWriter {
     size_t vertex = 0;
     std::string type;
   };
-  using Scope = std::map<std::string, Source>;
+
+  /// The values of one graph, by name.
+  struct Scope {
+    const Source* find(const std::string& value) const {
+      if (const auto found = sources.find(value); found != sources.end()) {
+        return &found->second;
+      }
+      return outer != nullptr ? outer->find(value) : nullptr;
+    }
+
+    const Scope* outer;
+    std::map<std::string, Source> sources;
+  };
 
   size_t add_vertex(const std::vector<std::string>& lines, const std::string& style) {
     print_line(fmt::format("  n{} [{}, {}];", vertices_, dot_label(lines), style));
@@ -65,8 +77,8 @@ class DotWriter {
 
   /// Weights have no source, and are left out.
   static void connect(const Scope& scope, const std::string& value, size_t target) {
-    if (const auto found = scope.find(value); found != scope.end() && !value.empty()) {
-      const auto& [vertex, type] = found->second;
+    if (const Source* source = scope.find(value); source != nullptr && !value.empty()) {
+      const auto& [vertex, type] = *source;
       print_line(fmt::format("  n{} -> n{} [{}];", vertex, target, dot_label({type})));
     }
   }
@@ -92,7 +104,7 @@ class DotWriter {
       print_line(fmt::format("  subgraph cluster_{} {{", clusters_++));
       print_line(
           fmt::format("  {};", dot_label({"body of " + owner["op"].text(), owner["name"].text()})));
-      Scope inner = scope;
+      Scope inner{&scope, {}};
       write_plan(body, inner);
       print_line("  }");
     }
@@ -104,7 +116,7 @@ class DotWriter {
         connect(scope, input.text(), vertex);
       }
       for (const Json& output : node["outputs"].items()) {
-        scope[output["name"].text()] = {vertex, output["type"].text()};
+        scope.sources[output["name"].text()] = {vertex, output["type"].text()};
       }
     }
   }
