@@ -2,9 +2,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "ops/basic/arithmetic.hpp"
 #include "ops/basic/elementwise.hpp"
 #include "ops/basic/operators.hpp"
+#include "ops/support/arithmetic.hpp"
 #include "ops/support/building.hpp"
 #include "ops/support/rules.hpp"
 

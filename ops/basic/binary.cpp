@@ -1,9 +1,9 @@
 // Arithmetic on two or more tensors, with broadcasting.
 #include <cmath>
 
-#include "ops/basic/arithmetic.hpp"
 #include "ops/basic/operators.hpp"
 #include "ops/basic/tracking.hpp"
+#include "ops/support/arithmetic.hpp"
 #include "ops/support/building.hpp"
 
 namespace tenon {

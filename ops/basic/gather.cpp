@@ -1,7 +1,7 @@
 // Reading and writing at indices that a tensor gives. Every index is checked as it is used.
-#include "ops/basic/arithmetic.hpp"
 #include "ops/basic/operators.hpp"
 #include "ops/basic/tracking.hpp"
+#include "ops/support/arithmetic.hpp"
 #include "ops/support/indexing.hpp"
 #include "ops/support/movement.hpp"
 

@@ -1,8 +1,8 @@
 // Operators that make a regular pattern: constants, ranges, diagonals, one-hot rows.
 #include <cmath>
 
-#include "ops/basic/arithmetic.hpp"
 #include "ops/basic/operators.hpp"
+#include "ops/support/arithmetic.hpp"
 #include "ops/support/building.hpp"
 #include "ops/support/indexing.hpp"
 #include "ops/support/movement.hpp"

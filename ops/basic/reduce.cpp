@@ -2,9 +2,9 @@
 #include <limits>
 #include <numeric>
 
-#include "ops/basic/arithmetic.hpp"
 #include "ops/basic/operators.hpp"
 #include "ops/basic/tracking.hpp"
+#include "ops/support/arithmetic.hpp"
 #include "ops/support/building.hpp"
 #include "ops/support/indexing.hpp"
 #include "ops/support/movement.hpp"

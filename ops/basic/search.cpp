@@ -1,8 +1,8 @@
 // Operators that find elements: the largest, the non-zero, the distinct.
 #include <algorithm>
 
-#include "ops/basic/arithmetic.hpp"
 #include "ops/basic/operators.hpp"
+#include "ops/support/arithmetic.hpp"
 #include "ops/support/indexing.hpp"
 #include "ops/support/movement.hpp"
 #include "ops/support/rules.hpp"

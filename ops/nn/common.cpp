@@ -22,6 +22,11 @@ void require_shape(const Inference& node, size_t input, const Shape& shape, cons
   }
 }
 
+void same_shape_with_axis(Inference& node) {
+  normalize_axis(node.attributes().integer("axis"), node.rank(0));
+  node.set_shape(0, node.shape(0));
+}
+
 Dim divide_evenly(const Dim& size, const Dim& parts, const char* what) {
   if (size.is_constant() && parts.is_constant()) {
     require(parts.value() > 0 && size.value() % parts.value() == 0,
@@ -58,6 +63,10 @@ std::span<const int64_t> spatial(const Tensor& tensor) {
 Shape joined(Shape first, std::span<const Dim> rest) {
   first.insert(first.end(), rest.begin(), rest.end());
   return first;
+}
+
+bool is_per_tensor(const Shape& parameter) {
+  return parameter.size() <= 1 && product(parameter) == 1;
 }
 
 IntegerRange range_of_integers(DType dtype) {

@@ -14,6 +14,8 @@ namespace tenon {
 Shape shape_of_rank(const Inference& node, size_t input, int64_t rank);
 /// Passes over an input that is left out or has no known rank.
 void require_shape(const Inference& node, size_t input, const Shape& shape, const char* what);
+/// A shape rule: the output has the input's shape, which must have the axis that `axis` names.
+void same_shape_with_axis(Inference& node);
 /// The exact quotient. Throws, naming `what`, if there is known to be a remainder.
 Dim divide_evenly(const Dim& size, const Dim& parts, const char* what);
 /// The one element of a shape operand, or an unknown size. Throws if it is below `least`.
@@ -25,6 +27,9 @@ int64_t positive_attribute(const Attributes& attributes, std::string_view name);
 std::span<const Dim> spatial(const Shape& shape);
 std::span<const int64_t> spatial(const Tensor& tensor);
 Shape joined(Shape first, std::span<const Dim> rest);
+
+/// Whether a scale or zero point is known to be one value for the whole tensor.
+bool is_per_tensor(const Shape& parameter);
 
 struct IntegerRange {
   double lowest;

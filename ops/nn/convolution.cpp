@@ -2,11 +2,11 @@
 #include <algorithm>
 
 #include "core/graph/interruption.hpp"
-#include "ops/basic/arithmetic.hpp"
 #include "ops/nn/common.hpp"
 #include "ops/nn/operators.hpp"
 #include "ops/nn/products.hpp"
 #include "ops/nn/window.hpp"
+#include "ops/support/arithmetic.hpp"
 
 namespace tenon {
 namespace {

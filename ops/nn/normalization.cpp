@@ -198,11 +198,6 @@ void lp_norm_types(Inference& node) {
   require(p == 1 || p == 2, "attribute 'p' is {}, but must be 1 or 2", p);
 }
 
-void lp_norm_shapes(Inference& node) {
-  normalize_axis(node.attributes().integer("axis"), node.rank(0));
-  node.set_shape(0, node.shape(0));
-}
-
 Values decompose_lp_norm(Builder& builder, const Node& node) {
   Value* x = precise_input(builder, node);
   Value* norm = reduce(builder, node.attributes.integer("p") == 1 ? "ReduceL1" : "ReduceL2", x,
@@ -309,7 +304,7 @@ void add_normalization_operators(OperatorSet& operators) {
       .name = "LpNormalization",
       .attributes = {axis, {"p", 2}},
       .types = lp_norm_types,
-      .shapes = lp_norm_shapes,
+      .shapes = same_shape_with_axis,
       .decompose = decompose_lp_norm,
   });
   operators.add({
