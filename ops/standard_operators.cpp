@@ -10,7 +10,7 @@ void add_standard_operators(OperatorSet& operators) {
   add_basic_operators(operators);
   add_flow_operators(operators);
   add_nn_operators(operators);
-  add_rewrite_operators(operators);
+  add_dims_operator(operators);
 }
 
 }  // namespace tenon

@@ -163,7 +163,7 @@ Values decompose_stft(Builder& builder, const Node& node) {
   if (!has_known_ranks(node)) {
     return {};
   }
-  const auto as_scalar = [&](Value* x) {
+  const auto int64_scalar = [&](Value* x) {
     return reshape(builder, cast(builder, x, DType::kInt64), {});
   };
   Value* signal = at_least_float32(builder, node.input(kSignal));
@@ -171,12 +171,12 @@ Values decompose_stft(Builder& builder, const Node& node) {
     signal = unsqueeze(builder, signal, {2});
   }
   Value* window = node.input(kFrameWindow);
-  Value* samples = as_scalar(size_of(builder, signal, 1));
+  Value* samples = int64_scalar(size_of(builder, signal, 1));
   Value* length = samples;
   if (window != nullptr) {
-    length = as_scalar(size_of(builder, window, 0));
+    length = int64_scalar(size_of(builder, window, 0));
   } else if (node.input(kFrameLength) != nullptr) {
-    length = as_scalar(node.input(kFrameLength));
+    length = int64_scalar(node.input(kFrameLength));
   }
 
   Value* zero = scalar(builder, DType::kInt64, 0);
@@ -184,7 +184,7 @@ Values decompose_stft(Builder& builder, const Node& node) {
   // There is always a first frame, so that a signal too short for it is an error.
   Value* room = builder.add("Max", {builder.add("Sub", {samples, length}), zero});
   Value* end = builder.add("Add", {room, one});
-  Value* starts = builder.add("Range", {zero, end, as_scalar(node.input(kFrameStep))});
+  Value* starts = builder.add("Range", {zero, end, int64_scalar(node.input(kFrameStep))});
   Value* indices = builder.add(
       "Add", {unsqueeze(builder, starts, {1}), builder.add("Range", {zero, length, one})});
   Value* frames = builder.add("Gather", {signal, indices}, {{"axis", 1}});

@@ -1,8 +1,9 @@
 #include "ops/nn/window.hpp"
-#include "core/graph/interruption.hpp"
-#include "ops/support/rules.hpp"
 
 #include <algorithm>
+
+#include "core/graph/interruption.hpp"
+#include "ops/support/rules.hpp"
 
 namespace tenon {
 namespace {

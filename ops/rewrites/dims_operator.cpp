@@ -51,7 +51,7 @@ void dims_kernel(const Call& call) {
 
 }  // namespace
 
-void add_rewrite_operators(OperatorSet& operators) {
+void add_dims_operator(OperatorSet& operators) {
   operators.add({
       .name = kDimsOperator,
       .inputs = {1, Arity::kMany},

@@ -11,7 +11,7 @@ namespace tenon {
 
 inline constexpr const char* kDimsOperator = "tenon::Dims";
 
-void add_rewrite_operators(OperatorSet& operators);
+void add_dims_operator(OperatorSet& operators);
 
 /// For each symbol, the earliest value of a graph that has it as a size.
 class SymbolSources {

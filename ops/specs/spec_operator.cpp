@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/runtime/plugin_operator.hpp"
+#include "ops/support/rules.hpp"
 #include "sdk/support/files.hpp"
 #include "sdk/support/paths.hpp"
 #include "sdk/support/text.hpp"
@@ -108,13 +109,6 @@ std::optional<spec::Number> given_value(const spec::Setting& setting, const Infe
   return setting.dtype == DType::kFloat32
              ? spec::number_from(attributes.real(setting.name))
              : spec::Number{static_cast<double>(attributes.integer(setting.name))};
-}
-
-bool may_broadcast(const Shape& from, const Shape& to) {
-  const auto may_fit = [](const Dim& own, const Dim& wanted) {
-    return !differ(own, 1) || !differ(own, wanted);
-  };
-  return from.size() <= to.size() && std::equal(from.rbegin(), from.rend(), to.rbegin(), may_fit);
 }
 
 void infer_kernel_shapes(const UserKernel& kernel, Inference& inference) {

@@ -1,5 +1,7 @@
 #include "ops/support/rules.hpp"
 
+#include <algorithm>
+
 namespace tenon {
 namespace {
 
@@ -80,18 +82,16 @@ void require_scalar(const Inference& node, size_t input) {
 }
 
 void require_broadcasts_to(const Inference& node, size_t input, const Shape& shape) {
-  if (!has_ranked_input(node, input)) {
-    return;
-  }
-  const Shape& own = node.shape(input);
-  bool fits = own.size() <= shape.size();
-  for (size_t back = 1; fits && back <= own.size(); ++back) {
-    const Dim& size = own[own.size() - back];
-    fits = !differ(size, 1) || !differ(size, shape[shape.size() - back]);
-  }
-  if (!fits) {
+  if (has_ranked_input(node, input) && !may_broadcast(node.shape(input), shape)) {
     refuse_shape(node, input, "broadcast to " + to_string(shape));
   }
+}
+
+bool may_broadcast(const Shape& from, const Shape& to) {
+  const auto may_fit = [](const Dim& own, const Dim& wanted) {
+    return !differ(own, 1) || !differ(own, wanted);
+  };
+  return from.size() <= to.size() && std::equal(from.rbegin(), from.rend(), to.rbegin(), may_fit);
 }
 
 Rule same_types(Types allowed, DType output) {

@@ -25,13 +25,16 @@ void require_type(const Inference& node, size_t input, Types allowed);
 void require_type(const Inference& node, size_t input, DType dtype);
 /// They must have the type of the first one listed.
 void require_same_type(const Inference& node, std::initializer_list<size_t> inputs);
-/// This and the next two also pass over an input of unknown rank.
+/// This and the next three also pass over an input of unknown rank.
 void require_rank(const Inference& node, size_t input, int64_t rank);
 void require_least_rank(const Inference& node, size_t input, int64_t rank);
 /// One element, under any rank.
 void require_scalar(const Inference& node, size_t input);
 /// The input must broadcast to `shape` without changing it.
 void require_broadcasts_to(const Inference& node, size_t input, const Shape& shape);
+
+/// False only if `from` is known not to broadcast to `to` without changing it.
+bool may_broadcast(const Shape& from, const Shape& to);
 
 /// A type rule: all inputs have one type, which the outputs have too unless `output` is given.
 Rule same_types(Types allowed, DType output = DType::kUndefined);

@@ -21,11 +21,11 @@ Callback amount_into(auto& target, const char* option) {
   };
 }
 
-Callback count_into(size_t& target, const char* option) {
-  return [&target, option](const std::string& text) {
+Callback count_into(auto& target, const char* option, int64_t least = 1) {
+  return [&target, option, least](const std::string& text) {
     const std::optional<int64_t> count = parse_integer(text);
-    if (!count || *count < 1) {
-      bad_input("{} needs a whole number that is 1 or more, not '{}'", option, text);
+    if (!count || *count < least) {
+      bad_input("{} needs a whole number that is {} or more, not '{}'", option, least, text);
     }
     target = static_cast<size_t>(*count);
   };
@@ -151,7 +151,7 @@ void add_conform_options(CLI::App& app, Arguments& arguments) {
   app.add_flag("--markdown", conform.markdown, "Print a backend's support table");
   add_value(app, "--dump", "DIR", "Write each failing graph as an ONNX test directory",
             text_into(conform.dump));
-  add_value(app, "--worker-from", "N", "", amount_into(conform.worker_from, "--worker-from"))
+  add_value(app, "--worker-from", "N", "", count_into(conform.worker_from, "--worker-from", 0))
       ->group("");
 }
 

@@ -84,7 +84,7 @@ struct Arguments {
     bool markdown = false;
     std::optional<std::string> dump;
     /// Set in the kit's child processes: the index of the first case to run.
-    std::optional<double> worker_from;
+    std::optional<size_t> worker_from;
   } conform;
   struct {
     bool cumulative = false;

@@ -7,10 +7,10 @@ namespace tenon::webdnn {
 namespace {
 
 ///   text    = sum [";"]
-///   sum     = product {"+" product}
-///   product = atom {("*" | "%") atom}
-///   atom    = integer | "placeholders['" label "']" | "(" sum ")" | "Math.floor(" atom "/" atom
-///   ")"
+///   sum     = term {"+" term}
+///   term    = atom {("*" | "%") atom}
+///   atom    = integer | "placeholders['" label "']" | "(" sum ")"
+///           | "Math.floor(" atom "/" atom ")"
 class ExpressionParser {
  public:
   explicit ExpressionParser(const Field& text) : field_(text), rest_(text.text()) {}

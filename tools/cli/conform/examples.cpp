@@ -8,9 +8,7 @@ namespace tenon::cli {
 namespace {
 
 std::vector<std::string> words_in(std::string_view text) {
-  std::vector<std::string> words = split(text, ' ');
-  std::erase(words, "");
-  return words;
+  return list_items(text, ' ');
 }
 
 struct Sweep {
@@ -24,7 +22,6 @@ struct Sweep {
         sizes[letters[index]] = parse_integer(numbers.at(index)).value();
       }
     }
-    sets.resize(std::max<size_t>(sets.size(), 1));
   }
 
   /// "m7-K16"

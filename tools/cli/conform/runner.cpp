@@ -109,7 +109,7 @@ void serve_as_worker(const Arguments& arguments) {
     return;
   }
   send(Json::object({{"total", cases.size()}}));
-  const auto first = static_cast<size_t>(*arguments.conform.worker_from);
+  const size_t first = *arguments.conform.worker_from;
   for (size_t index = first;
        index < cases.size() && group_of(cases[index].name) == group_of(cases[first].name);
        ++index) {

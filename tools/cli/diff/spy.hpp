@@ -22,7 +22,6 @@ class Region {
   explicit Region(const plugin::Partition& partition);
 
   const std::vector<TestNode>& nodes() const { return nodes_; }
-  const std::vector<std::string>& outputs() const { return outputs_; }
   /// By the index of an operand.
   const std::vector<std::string>& names() const { return names_; }
 
