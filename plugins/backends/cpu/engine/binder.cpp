@@ -13,13 +13,13 @@ namespace {
 
 /// Sizes that kernels derive from attributes have not been checked by the host.
 uint64_t checked_bytes(DType dtype, const Dims& dims) {
-  constexpr double kMaxElements = 0x1p44;
+  constexpr double kMostElements = 0x1p44;
   double elements = 1;
   for (const int64_t size : dims) {
     // An empty tensor has strides and lines too.
     elements *= size < 0 ? HUGE_VAL : static_cast<double>(std::max<int64_t>(size, 1));
   }
-  if (elements > kMaxElements) {
+  if (elements > kMostElements) {
     throw Error(TENON_ERROR_OUT_OF_MEMORY, "a kernel's working memory would be too large");
   }
   return byte_count(dtype, dims.product());

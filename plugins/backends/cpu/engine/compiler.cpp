@@ -22,6 +22,11 @@ int64_t constant_bytes(const plugin::Partition& partition) {
 
 }  // namespace
 
+bool may_list(Operand weights, int64_t count) {
+  constexpr int64_t kShortList = 1 << 16;
+  return count <= kShortList || (weights.is_constant() && count <= element_count(weights.dims()));
+}
+
 Compiler::Compiler(const plugin::Partition& partition, const Machine& machine,
                    plugin::Context context)
     : partition_(partition),

@@ -14,6 +14,10 @@
 
 namespace tenon::cpu {
 
+/// Whether a list with `count` entries, such as one for each channel, may be made at compile. The
+/// limit on memory does not count it, so a long one needs constant weights that are as large.
+bool may_list(Operand weights, int64_t count);
+
 class Compiler {
  public:
   static Schedule compile(const plugin::Partition& partition, const Machine& machine,
@@ -40,7 +44,9 @@ class Compiler {
     void*& packed = shared_memory(constant.raw(), form);
     if (packed == nullptr) {
       packed = allocate<T>(count);
-      fill(static_cast<T*>(packed));
+      if (count > 0) {  // the other axes of an empty constant may be too long to loop over
+        fill(static_cast<T*>(packed));
+      }
     }
     return static_cast<const T*>(packed);
   }

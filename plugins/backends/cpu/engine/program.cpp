@@ -18,7 +18,8 @@ class CpuBinding : public plugin::Binding {
 
   tenon_fence run(const plugin::Run& run) override {
     for (size_t index = 0; index < memory_.size(); ++index) {
-      memory_[index] = locate(plan_.buffers[index], run);
+      std::byte* start = locate(plan_.buffers[index], run);
+      memory_[index] = start != nullptr ? start : &nowhere_;
     }
     const Team team(pool_.size(), pool_.capacity());
     const Frame frame(memory_.data(), pool_, run);
@@ -64,6 +65,8 @@ class CpuBinding : public plugin::Binding {
   const ThreadPool& pool_;
   Plan plan_;
   std::vector<std::byte*> memory_;  // of each buffer, in the current run
+  // Stands for the null memory of an empty tensor, so that kernels may add offsets to any pointer.
+  alignas(std::max_align_t) std::byte nowhere_{};
 };
 
 class CpuProgram : public plugin::Program {

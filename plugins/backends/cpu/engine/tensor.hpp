@@ -8,20 +8,12 @@
 #include <optional>
 #include <span>
 
+#include "cpu/engine/sizes.hpp"
 #include "tenon/dtype.hpp"
 
 namespace tenon::cpu {
 
 inline constexpr int kMaxRank = 12;
-inline constexpr int64_t kFloatBytes = sizeof(float);
-
-constexpr int64_t ceil_div(int64_t value, int64_t divisor) {
-  return (value + divisor - 1) / divisor;
-}
-
-constexpr int64_t round_up(int64_t value, int64_t multiple) {
-  return ceil_div(value, multiple) * multiple;
-}
 
 /// One number for each axis, kept off the heap. A negative index counts from the end.
 class Dims {

@@ -20,7 +20,7 @@ ThreadPool::ThreadPool(int64_t threads, Scheduler scheduler)
 }
 
 void ThreadPool::split(int64_t count, int64_t item_cost, const void* body, Call call) const {
-  const Loop loop{count, count * item_cost / kPieceCost, body, call};
+  const Loop loop{count, capped_product({count, item_cost}) / kPieceCost, body, call};
   if constexpr (kHasTbb) {
     if (scheduler_ == Scheduler::kTbb) {
       run_on_tbb(loop, size_);

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "cpu/engine/sizes.hpp"
+
 namespace tenon::cpu {
 
 /// One runtime's claim on the threads of the process; see `threads/team.hpp`. The calling thread
@@ -27,7 +29,7 @@ class ThreadPool {
   /// not split, nor is a loop inside another. What `body` throws reaches the caller.
   template <class Body>
   void parallel(int64_t count, int64_t item_cost, const Body& body) const {
-    if (size_ > 1 && count > 1 && count * item_cost >= 2 * kPieceCost) {
+    if (size_ > 1 && count > 1 && capped_product({count, item_cost}) >= 2 * kPieceCost) {
       split(count, item_cost, &body,
             [](const void* erased, int64_t begin, int64_t end, int worker) {
               (*static_cast<const Body*>(erased))(begin, end, worker);

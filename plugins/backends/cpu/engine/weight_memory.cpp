@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cpu/engine/tensor.hpp"
+#include "cpu/engine/sizes.hpp"
 
 namespace tenon::cpu {
 namespace {

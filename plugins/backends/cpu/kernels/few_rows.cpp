@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "cpu/engine/tensor.hpp"
+#include "cpu/engine/sizes.hpp"
 #include "cpu/kernels/gemm_block.hpp"
 #include "cpu/kernels/streaming.hpp"
 

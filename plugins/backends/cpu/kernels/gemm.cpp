@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "cpu/engine/tensor.hpp"
 #include "cpu/kernels/few_rows.hpp"
 #include "cpu/kernels/gemm_block.hpp"
 #include "cpu/kernels/transpose.hpp"

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "cpu/engine/machine.hpp"
+#include "cpu/engine/sizes.hpp"
 #include "cpu/kernels/destination.hpp"
 
 namespace tenon::cpu {
@@ -63,7 +64,7 @@ struct Product {
   RowLayout c_rows;
   int64_t first_row = 0;  // in both layouts
 
-  int64_t flops() const { return 2 * rows * columns * depth; }
+  int64_t flops() const { return capped_product({2, rows, columns, depth}); }
   /// In the units of ThreadPool::parallel.
   int64_t cost() const { return flops() / 32 + (rows + depth) * columns; }
 };

@@ -54,7 +54,7 @@ class AttentionStep {
   }
 
   int64_t flops() const {
-    return 2 * operands_.query.dims.product(0, 3) * keys_ * (features_ + outputs_);
+    return capped_product({2, operands_.query.dims.product(0, 3), keys_, features_ + outputs_});
   }
 
   void operator()(const Frame& frame) const {

@@ -1,7 +1,7 @@
 #include "cpu/ops/byte_operators.hpp"
 
 #include "cpu/ops/activation.hpp"
-#include "cpu/ops/window.hpp"
+#include "cpu/ops/pooling.hpp"
 
 namespace tenon::cpu {
 namespace {
@@ -119,48 +119,6 @@ Kernel compile_byte_group(Compiler& compiler, const QuantisedGroup& group, Node 
     return byte_max_pool(group.centre, first.input(0), quantiser->output());
   }
   return nullptr;
-}
-
-bool is_plain_max_pool(Node node) {
-  const size_t axes = node.integers("kernel_shape").size();
-  return node.is("MaxPool") && !node.output(1) && (axes == 1 || axes == 2);
-}
-
-Kernel byte_max_pool(Node pool, Operand input, Operand output) {
-  return [=](Binder& binder) {
-    binder.attribute_steps_to(pool);
-    const Dims dims = binder.dims(output);
-    const Window window =
-        WindowAttributes(pool).over(binder.dims(input), pool.integers("kernel_shape"), dims);
-    const Tensor images = image_input(binder, input);
-    const Address to = binder.output(output, channels_last_order(dims.size())).address;
-    const int64_t channels = dims[1];
-
-    const auto pool_line = [=, maximum = quantise_kernels(binder.isa()).maximum,
-                            flip = flip_of(input)](const Frame& frame, int64_t line) {
-      const auto& [y, x] = window;
-      const int64_t row = line % y.output;
-      const uint8_t* top = frame.data<uint8_t>(images) + line / y.output * images.strides[0] +
-                           (y.start(row) + y.first_tap(row) * y.dilation) * images.strides[2];
-      ByteRectangle pixels{.rows = y.end_tap(row) - y.first_tap(row),
-                           .row_stride = y.dilation * images.strides[2],
-                           .column_stride = x.dilation * channels,
-                           .channels = channels};
-      for (int64_t column = 0; column < x.output; ++column) {
-        pixels.first = top + (x.start(column) + x.first_tap(column) * x.dilation) * channels;
-        pixels.columns = x.end_tap(column) - x.first_tap(column);
-        maximum(pixels, flip, frame.data<uint8_t>(to) + (line * x.output + column) * channels);
-      }
-    };
-    binder.step("byte_max_pool", dims.product() * window.taps(), [=](const Frame& frame) {
-      frame.parallel(dims[0] * window.y.output, window.x.output * channels * window.taps() / 4,
-                     [&](int64_t begin, int64_t end, int /*worker*/) {
-                       for (int64_t line = begin; line < end; ++line) {
-                         pool_line(frame, line);
-                       }
-                     });
-    });
-  };
 }
 
 }  // namespace tenon::cpu

@@ -1,4 +1,4 @@
-// Add, Mul and MaxPool, from bytes to bytes.
+// Add, Mul and MaxPool between DequantizeLinear and QuantizeLinear, from bytes to bytes.
 #pragma once
 
 #include "cpu/ops/quantisation.hpp"
@@ -30,9 +30,5 @@ class QuantisedPair {
 
 /// Null, with nothing absorbed, unless the group is one of the above and its result is quantised.
 Kernel compile_byte_group(Compiler& compiler, const QuantisedGroup& group, Node first);
-
-/// Whether it is a MaxPool over one or two axes, with no indices.
-bool is_plain_max_pool(Node node);
-Kernel byte_max_pool(Node pool, Operand input, Operand output);
 
 }  // namespace tenon::cpu

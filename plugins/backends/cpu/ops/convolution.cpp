@@ -7,6 +7,9 @@
 namespace tenon::cpu {
 namespace {
 
+/// Binding lists the offsets of the taps, in memory that the limit does not count.
+constexpr int64_t kMostTaps = 1 << 24;
+
 bool is_depthwise(Node node) {
   const Operand weights = node.input(1);
   return node.is("Conv") && weights.is_constant() && weights.dim(0) == node.integer("group") &&
@@ -27,7 +30,6 @@ class ConvolutionLayer {
  public:
   ConvolutionLayer(Compiler& compiler, Node node)
       : node_(node),
-        attributes_(node),
         groups_(node.integer("group")),
         transposed_(node.is("ConvTranspose")),
         epilogue_(node.output(), 1 - node.input(1).rank(), output_channels()) {
@@ -56,6 +58,10 @@ class ConvolutionLayer {
   }
 
   void operator()(Binder& binder) const {
+    if (binder.dims(output()).product() == 0) {  // in a chain, whose next layer pads it
+      binder.output(output());
+      return;
+    }
     const ConvolutionAlgorithm& algorithm = algorithm_for(binder);
     algorithm.bind(binder, describe(binder, true, true));
   }
@@ -66,7 +72,7 @@ class ConvolutionLayer {
     const Dims output = binder.dims(node_.output());
     const Order order = channels_last_order(input.size());
     Convolution convolution{
-        attributes_.over(input, binder.dims(node_.input(1)), output),
+        window_over(node_, input, binder.dims(node_.input(1)), output),
         groups_,
         as_image(reads_memory ? binder.input(node_.input(0))
                               : Tensor::dense(DType::kFloat32, input, order, {})),
@@ -74,24 +80,28 @@ class ConvolutionLayer {
         writes_memory ? epilogue_.bind(binder, order)
                       : epilogue_.bind_without_memory(binder, order),
     };
+    if (convolution.window.taps() > kMostTaps) {
+      throw Error(TENON_ERROR_UNSUPPORTED, "the filter is too large for the cpu backend");
+    }
     convolution.finish.output = as_image(convolution.finish.output);
     return convolution;
   }
 
  private:
-  /// Negative when it is not known yet.
+  /// Negative when it is not known yet, or is too great to list.
   int64_t output_channels() const {
     const Operand weights = node_.input(1);
     if (weights.rank() < 0) {
       return -1;
     }
-    return transposed_ ? weights.dim(1) * groups_ : weights.dim(0);
+    const int64_t channels = transposed_ ? weights.dim(1) * groups_ : weights.dim(0);
+    return may_list(weights, channels) ? channels : -1;
   }
 
   Filter filter_of(const Dims& weights) const {
     const int64_t divided = weights[0] / groups_;
-    return {attributes_.kernel(weights, weights.size() - 2), groups_,
-            transposed_ ? divided : weights[1], transposed_ ? weights[1] : divided};
+    return {window_of_weights(node_, weights), groups_, transposed_ ? divided : weights[1],
+            transposed_ ? weights[1] : divided};
   }
 
   const ConvolutionAlgorithm& choose(const Filter& filter) const {
@@ -112,10 +122,8 @@ class ConvolutionLayer {
                                        filter.group_outputs) == Factors::kBfloat16;
     // Winograd's method needs float32. It saves more than AVX-512 BF16 does, but less than AMX.
     if (machine.allows_winograd && !transposed_ && !(rounds && machine.extensions.amx)) {
-      constexpr int64_t kCommonSide = 32;
       const ConvolutionAlgorithm* winograd =
-          choose_winograd(machine.isa, filter, expected_size(0, 1), expected_size(2, kCommonSide),
-                          expected_size(3, kCommonSide));
+          choose_winograd(machine.isa, filter, expected_sizes(node_.output()));
       if (winograd != nullptr) {
         return *winograd;
       }
@@ -124,11 +132,6 @@ class ConvolutionLayer {
       return kDirectBf16Convolution;
     }
     return !transposed_ && has_narrow_groups(machine.isa, filter) ? kGroupedConvolution : plain;
-  }
-
-  int64_t expected_size(size_t axis, int64_t otherwise) const {
-    const std::span<const int64_t> typical = node_.output().typical_dims();
-    return axis < typical.size() && typical[axis] > 0 ? typical[axis] : otherwise;
   }
 
   const ConvolutionAlgorithm& algorithm_for(const Binder& binder) const {
@@ -152,14 +155,15 @@ class ConvolutionLayer {
     const Filter filter = filter_of(weights.dims);
     const Address packed =
         binder.temporary(weights.dtype, {algorithm.packed_size(machine.isa, filter)}).address;
-    binder.step("pack", 0, [=, &algorithm, &machine](const Frame& frame) {
-      algorithm.pack(machine, filter, frame.data(weights), frame.data(packed));
-    });
+    if (weights.size() > 0) {
+      binder.step("pack", 0, [=, &algorithm, &machine](const Frame& frame) {
+        algorithm.pack(machine, filter, frame.data(weights), frame.data(packed));
+      });
+    }
     return {.variable = packed};
   }
 
   Node node_;
-  WindowAttributes attributes_;
   int64_t groups_;
   bool transposed_;
   Epilogue epilogue_;
@@ -229,11 +233,11 @@ Refusal claim_transposed(Node node) {
   for (const int64_t stride : node.integers("strides")) {
     phases *= static_cast<double>(stride);
   }
-  return phases > kMostPhases ? "the strides are too long" : WindowAttributes::claim(node);
+  return phases > kMostPhases ? "the strides are too long" : claim_window(node);
 }
 
 const Family kConvolutions{
-    {"Conv", WindowAttributes::claim, compile_convolution},
+    {"Conv", claim_window, compile_convolution},
     {"ConvTranspose", claim_transposed, compile_convolution},
 };
 

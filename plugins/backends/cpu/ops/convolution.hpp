@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "cpu/ops/epilogue.hpp"
 #include "cpu/ops/multiplier.hpp"
@@ -32,7 +31,7 @@ struct Convolution {
   int64_t output_channels() const { return finish.output.dims[1]; }
   /// Those of the direct method, whichever is used, so that rates can be compared.
   int64_t flops() const {
-    return 2 * finish.output.size() * window.taps() * (input_channels() / groups);
+    return capped_product({2, finish.output.size(), window.taps(), input_channels() / groups});
   }
 };
 
@@ -68,18 +67,7 @@ bool has_narrow_groups(Isa isa, const Filter& filter);
 
 /// The form of Winograd's method that should be fastest for an output of this size, or null if the
 /// direct method should be. Its `pack` allocates, so it serves constant weights only.
-const ConvolutionAlgorithm* choose_winograd(Isa isa, const Filter& filter, int64_t images,
-                                            int64_t height, int64_t width);
-
-/// A convolution as one matrix product for each group, before it has any pointers.
-struct DirectProduct {
-  Product shape;
-  std::vector<int64_t> pieces;
-  Address input;  // padded
-};
-
-/// Adds the steps that pad the input.
-DirectProduct direct_product(Binder& binder, const Convolution& convolution);
+const ConvolutionAlgorithm* choose_winograd(Isa isa, const Filter& filter, ImageSizes output);
 
 /// A depthwise convolution after a direct one of one group, before a pointwise one, or both.
 struct DepthwiseChain {

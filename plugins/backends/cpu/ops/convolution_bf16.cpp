@@ -44,9 +44,9 @@ class SlidingConvolution {
         width_(x_.output + x_.extent() - 1) {}
 
   bool pays() const {
-    // Pads and dilations can make the count of pixels wrap. The other method refuses such a border.
-    constexpr double kMostPixels = 0x1p44;
-    if (1.0 * convolution_.images() * height_ * width_ > kMostPixels) {
+    // Binding lists an offset for each pixel, in memory that the limit does not count.
+    constexpr int64_t kMostPixels = 1 << 24;
+    if (capped_product({convolution_.images(), height_, width_}) > kMostPixels) {
       return false;
     }
     const int64_t wanted = round_up(convolution_.images() * y_.output * x_.output, kSquareSide);

@@ -3,7 +3,7 @@
 
 #include "cpu/kernels/depthwise.hpp"
 #include "cpu/kernels/transpose.hpp"
-#include "cpu/ops/convolution.hpp"
+#include "cpu/ops/convolution_direct.hpp"
 
 namespace tenon::cpu {
 namespace {
@@ -209,7 +209,7 @@ const ConvolutionAlgorithm kDepthwiseConvolution{"depthwise", false, depthwise_s
                                                  bind_depthwise};
 
 bool chaining_pays(const Machine& machine, const Dims& input, const Dims& output, int64_t weights) {
-  if (input.size() != 4) {
+  if (input.size() != 4 || input.product() == 0) {
     return false;
   }
   const int64_t cache_floats = machine.cache_bytes / kFloatBytes;

@@ -1,109 +1,23 @@
 // Convolutions as matrix products. With the channels last and the padding in place, the inputs of
 // one output pixel are a few contiguous pieces at fixed offsets, so nothing is unfolded.
+#include "cpu/ops/convolution_direct.hpp"
+
 #include <algorithm>
-#include <numeric>
 #include <vector>
 
 #include "cpu/kernels/gemm.hpp"
 #include "cpu/kernels/gemm_block.hpp"
-#include "cpu/ops/convolution.hpp"
 
 namespace tenon::cpu {
 namespace {
-
-struct Margins {
-  int64_t before = 0;
-  int64_t after = 0;
-};
 
 /// Whether the channels of a line's pixels follow one another without gaps.
 bool has_whole_lines(const Tensor& image) {
   return (image.dims[1] == 1 || image.strides[1] == 1) && image.strides[3] == image.dims[1];
 }
 
-/// The image with its channels last, inside a border of zeros.
-Tensor padded_image(Binder& binder, const Tensor& image, Margins y, Margins x) {
-  const Order order = channels_last_order(4);
-  if (y.before + y.after + x.before + x.after == 0) {
-    return has_whole_lines(image) ? image : binder.arranged(image, order);
-  }
-  const int64_t channels = image.dims[1];
-  const int64_t height = image.dims[2];
-  const int64_t width = image.dims[3];
-  const Dims dims{image.dims[0], channels, y.before + height + y.after, x.before + width + x.after};
-  const Tensor padded = binder.temporary(image.dtype, dims, order);
-  binder.copy(image, padded.sliced(2, y.before, height).sliced(3, x.before, width));
-  binder.step("pad", 0, [=, address = padded.address](const Frame& frame) {
-    const int64_t line_size = dims[3] * channels;
-    for (int64_t index = 0; index < dims[0] * dims[2]; ++index) {
-      float* line = frame.data(address) + index * line_size;
-      const int64_t row = index % dims[2] - y.before;
-      if (row < 0 || row >= height) {
-        std::fill_n(line, line_size, 0.0F);
-      } else {
-        std::fill_n(line, x.before * channels, 0.0F);
-        std::fill_n(line + (x.before + width) * channels, x.after * channels, 0.0F);
-      }
-    }
-  });
-  return padded;
-}
-
-/// The offsets are those of the first output and the first weight.
-void add_products(Binder& binder, const char* name, const Convolution& convolution,
-                  DirectProduct direct, int64_t output_offset, int64_t weight_offset) {
-  const Machine& machine = binder.machine();
-  const Product shape = direct.shape;
-  const int64_t groups = convolution.groups;
-  const int64_t group_inputs = convolution.input_channels() / groups;
-  const Factors factors = convolution.weights.factors;
-  const int64_t group_weights = packed_size(machine, factors, shape.depth, shape.columns);
-  const Multiplier multiplier(binder, factors, shape.rows, shape.depth);
-  // Many groups each use a sliver of every pixel, so all take their turn at one cached band of
-  // them.
-  const bool splits_each = groups < 2 * machine.pool.size();
-  const int64_t pixel_bytes =
-      (convolution.input_channels() + convolution.output_channels()) * kFloatBytes;
-  const int64_t band_rows =
-      std::max<int64_t>(machine.cache_bytes / 4 / std::max<int64_t>(pixel_bytes, 1), 48);
-  const int64_t bands = splits_each ? 1 : std::max<int64_t>(shape.rows / band_rows, 1);
-
-  const auto run = [=, finish = convolution.finish, weights = convolution.weights,
-                    direct = std::move(direct)](const Frame& frame) {
-    frame.parallel(bands * groups, splits_each ? 0 : shape.cost() / bands,
-                   [&](int64_t begin, int64_t end, int worker) {
-                     Product product = shape;
-                     if (!direct.pieces.empty()) {  // a phase of ConvTranspose may have no taps
-                       product.a_pieces = direct.pieces;
-                     }
-                     for (int64_t task = begin; task < end; ++task) {
-                       const int64_t band = task / groups;
-                       const int64_t group = task % groups;
-                       product.first_row = shape.rows * band / bands;
-                       product.rows = shape.rows * (band + 1) / bands - product.first_row;
-                       product.a = frame.data(direct.input) + group * group_inputs;
-                       product.b = weights.at(frame) + weight_offset + group * group_weights;
-                       product.output =
-                           finish.at(frame).moved(output_offset, group * shape.columns);
-                       if (splits_each) {
-                         multiplier.on_all_threads(frame, product);
-                       } else {
-                         multiplier.here(frame, worker, product);
-                       }
-                     }
-                   });
-  };
-  binder.step(name, groups * shape.flops(), run);
-}
-
-// ---- Conv ----
-
 int64_t direct_group_size(Isa isa, const Filter& filter) {
   return packed_size(isa, filter.window.taps() * filter.group_inputs, filter.group_outputs);
-}
-
-int64_t direct_size(Isa isa, const Filter& filter) {
-  return filter.groups * direct_group_size(isa, filter);
 }
 
 /// Packs one panel whose rows go input by input, so that they go tap by tap.
@@ -183,10 +97,9 @@ void narrow(Convolution& convolution, int axis_index, Span span) {
 void bind_direct(Binder& binder, const Convolution& convolution) {
   const char* name = convolution.window.taps() == 1 ? "conv_pointwise" : "conv_direct";
   const int64_t cache_floats = binder.machine().cache_bytes / kFloatBytes;
-  const bool is_large = convolution.input.size() > cache_floats &&
-                        convolution.input.size() > 2 * convolution.window.taps() *
-                                                       convolution.input_channels() *
-                                                       convolution.output_channels();
+  const int64_t dense_weights = capped_product(
+      {convolution.window.taps(), convolution.input_channels(), convolution.output_channels()});
+  const bool is_large = convolution.input.size() > std::max(cache_floats, 2 * dense_weights);
   if (!is_large || !has_whole_lines(convolution.input)) {
     add_products(binder, name, convolution, direct_product(binder, convolution), 0, 0);
     return;
@@ -206,133 +119,87 @@ void bind_direct(Binder& binder, const Convolution& convolution) {
   }
 }
 
-// ---- ConvTranspose ----
-
-/// Before cropping, input i and tap t meet at output i * stride + t * dilation. The outputs with
-/// one remainder modulo the stride therefore see an ordinary convolution, with some of the taps.
-struct Phase {
-  int64_t first_tap;
-  int64_t tap_step;
-  int64_t tap_count;
-
-  Phase(const WindowAxis& axis, int64_t remainder)
-      : first_tap(0), tap_step(axis.stride / std::gcd(axis.stride, axis.dilation)) {
-    while (first_tap < axis.taps && first_tap * axis.dilation % axis.stride != remainder) {
-      ++first_tap;
-    }
-    tap_count = ceil_div(axis.taps - first_tap, tap_step);
-  }
-
-  int64_t tap(int64_t index) const { return first_tap + index * tap_step; }
-};
-
-/// Weights are packed by phase, and a phase is known by its first tap.
-int64_t taps_in_earlier_phases(const WindowAxis& axis, const Phase& phase) {
-  const int64_t first = std::min(phase.first_tap, phase.tap_step);
-  return first * (axis.taps / phase.tap_step) + std::min(first, axis.taps % phase.tap_step);
-}
-
-int64_t phase_weight_offset(Isa isa, const Filter& filter, const Phase& y, const Phase& x) {
-  const int64_t taps = taps_in_earlier_phases(filter.window.y, y) * filter.window.x.taps +
-                       y.tap_count * taps_in_earlier_phases(filter.window.x, x);
-  return filter.groups * packed_size(isa, taps * filter.group_inputs, filter.group_outputs);
-}
-
-/// From [inputs, outputs, taps] to a matrix for each phase and group.
-void pack_transposed(const Machine& machine, const Filter& filter, const float* weights,
-                     float* to) {
-  const auto& [y_axis, x_axis] = filter.window;
-  const int64_t taps = filter.window.taps();
-  const int64_t inputs = filter.group_inputs;
-  const int64_t outputs = filter.group_outputs;
-  for (int64_t tap = 0; tap < taps; ++tap) {
-    const int64_t row = tap / x_axis.taps;
-    const int64_t column = tap % x_axis.taps;
-    const Phase y(y_axis, row * y_axis.dilation % y_axis.stride);
-    const Phase x(x_axis, column * x_axis.dilation % x_axis.stride);
-    const int64_t depth = y.tap_count * x.tap_count * inputs;
-    const int64_t place = row / y.tap_step * x.tap_count + column / x.tap_step;
-    float* matrix = to + phase_weight_offset(machine.isa, filter, y, x);
-    for (int64_t group = 0; group < filter.groups; ++group) {
-      const MatrixView part{weights + group * inputs * outputs * taps + tap, inputs, outputs,
-                            outputs * taps, taps};
-      pack_rows(machine.isa, part, place * inputs, depth,
-                matrix + group * packed_size(machine.isa, depth, outputs));
-    }
-  }
-}
-
-Margins transposed_margins(const WindowAxis& axis) {
-  const int64_t last_input = (axis.output - 1 + axis.pad_begin) / axis.stride;
-  return {std::max<int64_t>((axis.extent() - 1 - axis.pad_begin) / axis.stride, 0),
-          std::max<int64_t>(last_input + 1 - axis.input, 0)};
-}
-
-void bind_phases(Binder& binder, const Convolution& convolution) {
-  const WindowAxis& y = convolution.window.y;
-  const WindowAxis& x = convolution.window.x;
-  const Margins y_margins = transposed_margins(y);
-  const Margins x_margins = transposed_margins(x);
-  const Tensor input = padded_image(binder, convolution.input, y_margins, x_margins);
-  const Dims& output_strides = convolution.finish.output.strides;
-  const Filter filter{convolution.window, convolution.groups,
-                      convolution.input_channels() / convolution.groups,
-                      convolution.output_channels() / convolution.groups};
-  const auto source = [](const WindowAxis& axis, int64_t position, int64_t tap) {
-    return (position + axis.pad_begin - tap * axis.dilation) / axis.stride;
-  };
-
-  for (int64_t top = 0; top < std::min(y.stride, y.output); ++top) {
-    for (int64_t left = 0; left < std::min(x.stride, x.output); ++left) {
-      const Phase rows(y, (top + y.pad_begin) % y.stride);
-      const Phase columns(x, (left + x.pad_begin) % x.stride);
-      const std::array sizes{ceil_div(y.output - top, y.stride),
-                             ceil_div(x.output - left, x.stride)};
-      DirectProduct products{.input = input.address};
-      products.shape = {
-          .rows = convolution.images() * sizes[0] * sizes[1],
-          .columns = filter.group_outputs,
-          .depth = rows.tap_count * columns.tap_count * filter.group_inputs,
-          .a_rows = {sizes, {input.strides[0], input.strides[2], input.strides[3]}},
-          .c_rows = {sizes,
-                     {output_strides[0], y.stride * output_strides[2],
-                      x.stride * output_strides[3]}},
-      };
-      for (int64_t row = 0; row < rows.tap_count; ++row) {
-        for (int64_t column = 0; column < columns.tap_count; ++column) {
-          products.pieces.push_back(
-              (y_margins.before + source(y, top, rows.tap(row))) * input.strides[2] +
-              (x_margins.before + source(x, left, columns.tap(column))) * input.strides[3]);
-        }
-      }
-      add_products(binder, "conv_transposed", convolution, std::move(products),
-                   top * output_strides[2] + left * output_strides[3],
-                   phase_weight_offset(binder.isa(), filter, rows, columns));
-    }
-  }
-}
-
-void bind_transposed(Binder& binder, const Convolution& convolution) {
-  const Activation activation = convolution.finish.activation;
-  if (!activation.needs_a_pass()) {
-    bind_phases(binder, convolution);
-    return;
-  }
-  // A phase's outputs are scattered, and often narrower than a vector.
-  Convolution linear = convolution;
-  linear.finish.activation = {};
-  bind_phases(binder, linear);
-  const Tensor output = convolution.finish.output;
-  binder.step("activation", output.size(),
-              [=, activate = activate_kernel(binder.isa())](const Frame& frame) {
-                frame.parallel(output.size(), 2, [&](int64_t begin, int64_t end, int /*worker*/) {
-                  activate(activation, frame.data(output) + begin, frame.data(output) + begin,
-                           end - begin);
-                });
-              });
-}
-
 }  // namespace
+
+Tensor padded_image(Binder& binder, const Tensor& image, Margins y, Margins x) {
+  const Order order = channels_last_order(4);
+  if (y.before + y.after + x.before + x.after == 0) {
+    return has_whole_lines(image) ? image : binder.arranged(image, order);
+  }
+  const int64_t channels = image.dims[1];
+  const int64_t height = image.dims[2];
+  const int64_t width = image.dims[3];
+  const Dims dims{image.dims[0], channels, y.before + height + y.after, x.before + width + x.after};
+  const Tensor padded = binder.temporary(image.dtype, dims, order);
+  if (channels == 0) {
+    return padded;
+  }
+  binder.copy(image, padded.sliced(2, y.before, height).sliced(3, x.before, width));
+  binder.step("pad", 0, [=, address = padded.address](const Frame& frame) {
+    const int64_t line_size = dims[3] * channels;
+    for (int64_t index = 0; index < dims[0] * dims[2]; ++index) {
+      float* line = frame.data(address) + index * line_size;
+      const int64_t row = index % dims[2] - y.before;
+      if (row < 0 || row >= height) {
+        std::fill_n(line, line_size, 0.0F);
+      } else {
+        std::fill_n(line, x.before * channels, 0.0F);
+        std::fill_n(line + (x.before + width) * channels, x.after * channels, 0.0F);
+      }
+    }
+  });
+  return padded;
+}
+
+void add_products(Binder& binder, const char* name, const Convolution& convolution,
+                  DirectProduct direct, int64_t output_offset, int64_t weight_offset) {
+  const Machine& machine = binder.machine();
+  const Product shape = direct.shape;
+  const int64_t groups = convolution.groups;
+  const int64_t group_inputs = convolution.input_channels() / groups;
+  const Factors factors = convolution.weights.factors;
+  const int64_t group_weights = packed_size(machine, factors, shape.depth, shape.columns);
+  const Multiplier multiplier(binder, factors, shape.rows, shape.depth);
+  // Many groups each use a sliver of every pixel, so all take their turn at one cached band of
+  // them.
+  const bool splits_each = groups < 2 * machine.pool.size();
+  const int64_t pixel_bytes =
+      (convolution.input_channels() + convolution.output_channels()) * kFloatBytes;
+  const int64_t band_rows =
+      std::max<int64_t>(machine.cache_bytes / 4 / std::max<int64_t>(pixel_bytes, 1), 48);
+  const int64_t bands = splits_each ? 1 : std::max<int64_t>(shape.rows / band_rows, 1);
+
+  const auto run = [=, finish = convolution.finish, weights = convolution.weights,
+                    direct = std::move(direct)](const Frame& frame) {
+    frame.parallel(bands * groups, splits_each ? 0 : shape.cost() / bands,
+                   [&](int64_t begin, int64_t end, int worker) {
+                     Product product = shape;
+                     if (!direct.pieces.empty()) {  // a phase of ConvTranspose may have no taps
+                       product.a_pieces = direct.pieces;
+                     }
+                     for (int64_t task = begin; task < end; ++task) {
+                       const int64_t band = task / groups;
+                       const int64_t group = task % groups;
+                       product.first_row = shape.rows * band / bands;
+                       product.rows = shape.rows * (band + 1) / bands - product.first_row;
+                       product.a = frame.data(direct.input) + group * group_inputs;
+                       product.b = weights.at(frame) + weight_offset + group * group_weights;
+                       product.output =
+                           finish.at(frame).moved(output_offset, group * shape.columns);
+                       if (splits_each) {
+                         multiplier.on_all_threads(frame, product);
+                       } else {
+                         multiplier.here(frame, worker, product);
+                       }
+                     }
+                   });
+  };
+  binder.step(name, capped_product({groups, shape.flops()}), run);
+}
+
+int64_t direct_size(Isa isa, const Filter& filter) {
+  return filter.groups * direct_group_size(isa, filter);
+}
 
 DirectProduct direct_product(Binder& binder, const Convolution& convolution) {
   const auto& [y, x] = convolution.window;
@@ -342,12 +209,16 @@ DirectProduct direct_product(Binder& binder, const Convolution& convolution) {
   const int64_t pixel = input.strides[3];
   const int64_t groups = convolution.groups;
 
+  // A stride that is never taken may be too long to express in elements.
+  const int64_t line_step = y.output > 1 ? y.stride * line : 0;
+  const int64_t pixel_step = x.output > 1 ? x.stride * pixel : 0;
+
   DirectProduct products{.input = input.address};
   products.shape = {
       .rows = convolution.images() * y.output * x.output,
       .columns = convolution.output_channels() / groups,
       .depth = convolution.window.taps() * convolution.input_channels() / groups,
-      .a_rows = {{y.output, x.output}, {input.strides[0], y.stride * line, x.stride * pixel}},
+      .a_rows = {{y.output, x.output}, {input.strides[0], line_step, pixel_step}},
       .c_rows = convolution.output_channels(),
   };
   const Tensor& output = convolution.finish.output;
@@ -366,7 +237,5 @@ DirectProduct direct_product(Binder& binder, const Convolution& convolution) {
 
 const ConvolutionAlgorithm kDirectConvolution{"direct", true, direct_size, pack_direct,
                                               bind_direct};
-const ConvolutionAlgorithm kTransposedConvolution{"transposed", true, direct_size, pack_transposed,
-                                                  bind_transposed};
 
 }  // namespace tenon::cpu

@@ -232,13 +232,8 @@ const ConvolutionAlgorithm kLargeTiles{"winograd4", true, winograd_size<4>, pack
 
 }  // namespace
 
-const ConvolutionAlgorithm* choose_winograd(Isa isa, const Filter& filter, int64_t images,
-                                            int64_t height, int64_t width) {
-  const auto fits = [](const WindowAxis& axis) {
-    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
-  };
-  if (filter.groups != 1 || !fits(filter.window.y) || !fits(filter.window.x) ||
-      filter.group_inputs < 16) {
+const ConvolutionAlgorithm* choose_winograd(Isa isa, const Filter& filter, ImageSizes output) {
+  if (filter.groups != 1 || !filter.window.suits_winograd() || filter.group_inputs < 16) {
     return nullptr;
   }
   // In cycles. Weights arrive from memory while the products run, so the slower of the two counts.
@@ -251,13 +246,11 @@ const ConvolutionAlgorithm* choose_winograd(Isa isa, const Filter& filter, int64
     return weights * std::max(rows / (2 * lanes), kCyclesPerWeight);
   };
   const auto cycles = [&](int tile) {
-    const double tiles =
-        static_cast<double>(images) * ceil_div(height, tile) * ceil_div(width, tile);
+    const double tiles = output.tiles(tile);
     return point_count(tile) *
            (product_cycles(tiles) + tiles * vectors * kCyclesPerTransformedVector);
   };
-  if (std::min(cycles(2), cycles(4)) >=
-      9 * product_cycles(static_cast<double>(images) * height * width)) {
+  if (std::min(cycles(2), cycles(4)) >= 9 * product_cycles(output.tiles(1))) {
     return nullptr;
   }
   return cycles(2) <= cycles(4) ? &kSmallTiles : &kLargeTiles;

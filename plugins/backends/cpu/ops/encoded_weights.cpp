@@ -138,7 +138,8 @@ std::optional<Encoding> encoding_named(std::string_view name) {
 }  // namespace
 
 std::optional<EncodedMatrix> keep_encoded(Compiler& compiler, Operand constant, int column_axis) {
-  if (!constant.is_constant() || constant.rank() != 2 || constant.dtype() != DType::kFloat32) {
+  if (!constant.is_constant() || constant.rank() != 2 || constant.dtype() != DType::kFloat32 ||
+      element_count(constant.dims()) == 0) {
     return std::nullopt;
   }
   const plugin::StoredConstant stored(constant);

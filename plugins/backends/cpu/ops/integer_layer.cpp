@@ -28,7 +28,7 @@ bool has_packable_weights(Node node, Operand weights) {
     return false;
   }
   if (!convolves(node)) {
-    return weights.rank() == 2;
+    return weights.rank() == 2 && may_list(weights, std::max(weights.dim(0), weights.dim(1)));
   }
   const int64_t groups = node.integer("group");
   return (weights.rank() == 3 || weights.rank() == 4) && element_count(weights.dims()) > 0 &&
@@ -187,13 +187,12 @@ class IntegerLayer {
 
   IntegerConvolution as_convolution(Binder& binder) const {
     const Dims input = binder.dims(operands_.input);
-    return {
-        WindowAttributes(node_).over(input, operands_.weights.dims(), binder.dims(node_.output())),
-        input[0],
-        input[1],
-        image_input(binder, operands_.input).address,
-        bind_zeros(binder, operands_.input_zeros, flip_of(operands_.input), {}),
-        epilogue_.bind(binder, channels_last_order(input.size()))};
+    return {window_over(node_, input, operands_.weights.dims(), binder.dims(node_.output())),
+            input[0],
+            input[1],
+            image_input(binder, operands_.input).address,
+            bind_zeros(binder, operands_.input_zeros, flip_of(operands_.input), {}),
+            epilogue_.bind(binder, channels_last_order(input.size()))};
   }
 
   void bind_product(Binder& binder, const IntegerConvolution& layer) const {
@@ -218,7 +217,7 @@ class IntegerLayer {
       gemm.run(frame, workspace, operands);
     };
     binder.step(convolves(node_) ? "integer_conv" : "integer_gemm",
-                2 * rows * element_count(operands_.weights.dims()), run);
+                capped_product({2, rows, element_count(operands_.weights.dims())}), run);
   }
 
   Node node_;
@@ -302,7 +301,7 @@ bool scales_channels(Node dequantiser, int axis, int64_t channels) {
     return false;
   }
   const int64_t named = dequantiser.integer("axis");
-  const bool is_along_axis = named == axis || named + dequantiser.input(0).rank() == axis;
+  const bool is_along_axis = named == axis || named == axis - dequantiser.input(0).rank();
   const std::vector<float> scales = constant_values<float>(scale);
   return (is_along_axis || (is_constant_list(scale) && is_constant_list(dequantiser.input(2)))) &&
          std::all_of(scales.begin(), scales.end(), [](float each) { return std::isfinite(each); });

@@ -156,8 +156,8 @@ class IntegerWinograd {
 
 void bind_integer_winograd(Binder& binder, const IntegerConvolution& convolution,
                            const WinogradWords& weights) {
-  const int64_t flops = 2 * convolution.finish.real.output.size() * convolution.window.taps() *
-                        convolution.input_channels;
+  const int64_t flops = capped_product({2, convolution.finish.real.output.size(),
+                                        convolution.window.taps(), convolution.input_channels});
   binder.step(weights.transforms->tile == 2 ? "integer_winograd2" : "integer_winograd4", flops,
               IntegerWinograd(binder, convolution, weights));
 }

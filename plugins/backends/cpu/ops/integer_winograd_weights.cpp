@@ -16,23 +16,13 @@ bool suits_winograd(const Machine& machine, Node node, const Dims& weights) {
       node.integer("group") != 1 || std::min(weights[0], weights[1]) < kFewestChannels) {
     return false;
   }
-  const auto is_plain = [](const WindowAxis& axis) {
-    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
-  };
-  const Window window = WindowAttributes(node).kernel(weights, 2);
-  return is_plain(window.y) && is_plain(window.x);
+  return window_of_weights(node, weights).suits_winograd();
 }
 
 /// Cycles for each filter: two instructions in a cycle, and four bytes from memory.
 double estimated_cycles(Node node, int64_t lanes, const IntegerTransforms* transforms) {
-  constexpr int64_t kCommonSide = 32;
   const int64_t tile = transforms != nullptr ? transforms->tile : 1;
-  const auto tiles_along = [&](size_t axis, int64_t side, int64_t otherwise) {
-    const std::span<const int64_t> typical = node.output().typical_dims();
-    return ceil_div(axis < typical.size() && typical[axis] > 0 ? typical[axis] : otherwise, side);
-  };
-  const double tiles = 1.0 * tiles_along(0, 1, 1) * tiles_along(2, tile, kCommonSide) *
-                       tiles_along(3, tile, kCommonSide);
+  const double tiles = expected_sizes(node.output()).tiles(tile);
   // Three instructions multiply four bytes in each lane, and two multiply two words.
   const double instructions = transforms != nullptr ? transforms->points() : kFilterTaps * 0.75;
   const double bytes = transforms != nullptr ? 2 * transforms->points() : kFilterTaps;

@@ -168,28 +168,30 @@ class MatrixKernel {
                         .depth = depth,
                         .a_rows = a.strides[-2],
                         .c_rows = columns};
-    binder.step("batched_gemm", count * shape.flops(), [=, &machine](const Frame& frame) {
-      const bool splits_each = count < machine.pool.size();
-      const auto run = [&](int64_t begin, int64_t end, int worker) {
-        float* packed = frame.data(panels, worker);
-        for (int64_t index = begin; index < end; ++index) {
-          const int64_t b_offset = matrix_offset(b, index);
-          if (index == begin || b_offset != matrix_offset(b, index - 1)) {
-            pack_matrix_here(machine, factors, last_two_axes(b, frame.data(b) + b_offset), packed);
-          }
-          Product product = shape;
-          product.output = finish.at(frame).moved(index * rows * columns, 0);
-          product.a = frame.data(a) + matrix_offset(a, index);
-          product.b = packed;
-          if (splits_each) {
-            multiplier.on_all_threads(frame, product);
-          } else {
-            multiplier.here(frame, worker, product);
-          }
-        }
-      };
-      frame.parallel(count, splits_each ? 0 : shape.cost(), run);
-    });
+    binder.step("batched_gemm", capped_product({count, shape.flops()}),
+                [=, &machine](const Frame& frame) {
+                  const bool splits_each = count < machine.pool.size();
+                  const auto run = [&](int64_t begin, int64_t end, int worker) {
+                    float* packed = frame.data(panels, worker);
+                    for (int64_t index = begin; index < end; ++index) {
+                      const int64_t b_offset = matrix_offset(b, index);
+                      if (index == begin || b_offset != matrix_offset(b, index - 1)) {
+                        pack_matrix_here(machine, factors,
+                                         last_two_axes(b, frame.data(b) + b_offset), packed);
+                      }
+                      Product product = shape;
+                      product.output = finish.at(frame).moved(index * rows * columns, 0);
+                      product.a = frame.data(a) + matrix_offset(a, index);
+                      product.b = packed;
+                      if (splits_each) {
+                        multiplier.on_all_threads(frame, product);
+                      } else {
+                        multiplier.here(frame, worker, product);
+                      }
+                    }
+                  };
+                  frame.parallel(count, splits_each ? 0 : shape.cost(), run);
+                });
   }
 
   Operand a_;
@@ -203,9 +205,10 @@ class MatrixKernel {
   std::optional<EncodedMatrix> encoded_;
 };
 
-/// Negative when it is not known, or b may be a vector.
+/// Negative when it is not known or is too great to list, or b may be a vector.
 int64_t column_count(Operand b, bool transposed) {
-  return b.rank() >= 2 ? b.dim(transposed ? -2 : -1) : -1;
+  const int64_t columns = b.rank() >= 2 ? b.dim(transposed ? -2 : -1) : -1;
+  return may_list(b, columns) ? columns : -1;
 }
 
 Kernel compile_matmul(Compiler& compiler, Node node) {

@@ -10,8 +10,9 @@ Factors choose_factors(const Machine& machine, int64_t depth, int64_t columns) {
     return Factors::kFloat32;
   }
   // Both sizes are padded to whole squares, which the faster instructions must make up for.
-  const int64_t padded = round_up(depth, kSquareSide) * round_up(columns, kSquareSide);
-  const int64_t plain = depth * round_up(columns, kSquareSide / 2);
+  const int64_t padded =
+      capped_product({round_up(depth, kSquareSide), round_up(columns, kSquareSide)});
+  const int64_t plain = capped_product({depth, round_up(columns, kSquareSide / 2)});
   const bool pays = machine.extensions.amx ? padded <= 2 * plain : 2 * padded <= 3 * plain;
   return pays ? Factors::kBfloat16 : Factors::kFloat32;
 }

@@ -101,7 +101,8 @@ class Recurrence {
         .y = binder.output(node_.output())
                  .permuted(batch_first ? Order{1, 2, 0, 3} : plain_order(4)),
     };
-    const int64_t flops = 2 * state[0] * x.dims[0] * x.dims[1] * width_ * (features_ + size_);
+    const int64_t flops =
+        capped_product({2, state[0], x.dims[0], x.dims[1], width_, features_ + size_});
     binder.step("recurrent", flops,
                 [this, sequences](const Frame& frame) { run(frame, sequences); });
   }

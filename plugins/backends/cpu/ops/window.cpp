@@ -1,8 +1,10 @@
 #include "cpu/ops/window.hpp"
 
+#include "support/bounds.hpp"
+
 namespace tenon::cpu {
 
-Refusal WindowAttributes::claim(Node node) {
+Refusal claim_window(Node node) {
   int64_t rank = std::ssize(node.integers("kernel_shape")) + 2;
   for_each_operand(node, [&](Operand operand) { rank = std::max<int64_t>(rank, operand.rank()); });
   if (rank != 3 && rank != 4) {
@@ -11,15 +13,25 @@ Refusal WindowAttributes::claim(Node node) {
   return claim_floats(node);
 }
 
-Window WindowAttributes::kernel(const Dims& taps, int spatial_rank) const {
-  const auto axes = plugin::window_of(node_, std::span(taps).last(spatial_rank), 2);
+Window window_of_weights(Node node, const Dims& weights) {
+  const auto axes = plugin::window_of(node, std::span(weights).subspan(2), 2);
   return {axes[0], axes[1]};
 }
 
-Window WindowAttributes::over(const Dims& input, const Dims& taps, const Dims& output) const {
+Window window_over(Node node, const Dims& input, const Dims& taps, const Dims& output) {
   const auto axes =
-      plugin::window_of(node_, std::span(taps).last(input.size() - 2), 2, input, output);
+      plugin::window_of(node, std::span(taps).last(input.size() - 2), 2, input, output);
   return {axes[0], axes[1]};
+}
+
+ImageSizes expected_sizes(Operand image) {
+  constexpr int64_t kCommonSide = 32;
+  const std::span<const int64_t> typical = image.typical_dims();
+  const auto size = [typical](size_t axis, int64_t otherwise) {
+    const bool is_known = axis < typical.size() && typical[axis] > 0;
+    return is_known ? std::min(typical[axis], kMaxElements) : otherwise;
+  };
+  return {size(0, 1), size(2, kCommonSide), size(3, kCommonSide)};
 }
 
 Tensor as_image(Tensor tensor) {

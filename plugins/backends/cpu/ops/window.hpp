@@ -6,20 +6,27 @@
 
 namespace tenon::cpu {
 
-class WindowAttributes {
- public:
-  explicit WindowAttributes(Node node) : node_(node) {}
+/// Takes a node of floats with one or two spatial axes.
+Refusal claim_window(Node node);
 
-  /// Takes a node of floats with one or two spatial axes.
-  static Refusal claim(Node node);
+/// Only the taps, strides and dilations.
+Window window_of_weights(Node node, const Dims& weights);
+/// `taps` ends with one size for each spatial axis.
+Window window_over(Node node, const Dims& input, const Dims& taps, const Dims& output);
 
-  /// Only the taps, strides and dilations. `taps` has one size for each spatial axis, last.
-  Window kernel(const Dims& taps, int spatial_rank) const;
-  Window over(const Dims& input, const Dims& taps, const Dims& output) const;
+struct ImageSizes {
+  int64_t images;
+  int64_t height;
+  int64_t width;
 
- private:
-  Node node_;
+  /// How many squares with this side cover all the images.
+  double tiles(int64_t side) const {
+    return static_cast<double>(images) * ceil_div(height, side) * ceil_div(width, side);
+  }
 };
+
+/// For choosing an algorithm at compile. Common sizes stand in for those that are not known.
+ImageSizes expected_sizes(Operand image);
 
 /// The same view with four axes: batch, channels, height and width.
 Tensor as_image(Tensor tensor);
