@@ -14,6 +14,11 @@ def empty(*shape, dtype=np.float32):
     return np.zeros(shape, dtype)
 
 
+def run_with(settings, graph):
+    runtime = Runtime({"runtime.backends": "cpu"} | settings)
+    return Session(Model(graph.serialise(), runtime=runtime)).run(graph.feeds())
+
+
 def on_broadcast(name, text, shape):
     nodes = f"x = Expand(one, shape); z = {text}; y = ReduceSum(z)"
     return graph_case(name, nodes, one=real(1), shape=fixed(shape))
@@ -21,9 +26,9 @@ def on_broadcast(name, text, shape):
 
 TOO_MUCH_WORK = [
     on_broadcast("product", "MatMul(x, x)", [2**22, 2**22]),
-    on_broadcast("stack", "MatMul(x, x)", [4, 2**21, 2**21]),
+    on_broadcast("stack", "MatMul(x, x)", [64, 2**19, 2**19]),
     on_broadcast("convolution", "Conv(x, x)", [2**22, 2**20, 1, 1]),
-    on_broadcast("attention", "Attention(x, x, x)", [1, 1, 2**40, 4]),
+    on_broadcast("attention", "Attention(x, x, x)", [1, 1, 2**34, 4]),
     on_broadcast("pool", f"MaxPool <kernel_shape = [{LONGEST}]> (x)", [1, 1, VAST]),
 ]
 
@@ -31,7 +36,7 @@ TOO_MUCH_WORK = [
 @pytest.mark.parametrize("graph", TOO_MUCH_WORK)
 def test_work_too_great_to_count_is_refused_for_its_memory(graph):
     with pytest.raises(TenonError, match="memory"):
-        run(graph)
+        run_with({"limits.tensor_bytes": 0}, graph)
 
 
 @pytest.mark.parametrize(
@@ -53,9 +58,7 @@ def test_work_too_great_to_count_is_refused_for_its_memory(graph):
     ],
 )
 def test_empty_weights_cost_nothing_however_long_their_other_axes(graph, shape):
-    runtime = Runtime({"runtime.backends": "cpu", "runtime.fallback": True})
-    session = Session(Model(graph.serialise(), runtime=runtime))
-    assert session.run(graph.feeds())["y0"].shape == shape
+    assert run_with({"runtime.fallback": True}, graph)["y0"].shape == shape
 
 
 @pytest.mark.parametrize("weights", [empty(2, 0, 2, 2), fixed(empty(2, 0, 2, 2))])
