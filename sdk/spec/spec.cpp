@@ -3,159 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/json/serialize.hpp>
-#include <boost/json/stream_parser.hpp>
 
+#include "spec/field.hpp"
 #include "support/suggestion.hpp"
 
 namespace tenon::spec {
 namespace {
 
-namespace json = boost::json;
-
-using Names = std::vector<std::string>;
-
 /// A node marks the inputs that are read at bind in a mask of 32 bits.
 constexpr size_t kMostNodeInputs = 32;
-
-bool is_among(const Names& names, std::string_view name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
-
-json::value parse_text(std::string_view text) {
-  json::parse_options options;
-  options.allow_comments = true;
-  options.allow_trailing_commas = true;
-  json::stream_parser parser({}, options);
-  json::error_code error;
-  const size_t read = parser.write(text.data(), text.size(), error);
-  if (!error) {
-    parser.finish(error);
-  }
-  if (error) {
-    const auto line = 1 + std::count(text.begin(), text.begin() + read, '\n');
-    reject(fmt::format("line {}: this is not valid JSON ({})", line, error.message()));
-  }
-  return parser.release();
-}
-
-/// A JSON value, and the keys that lead to it.
-class Field {
- public:
-  Field(const json::value& value, std::string place) : value_(&value), place_(std::move(place)) {}
-
-  const std::string& place() const { return place_; }
-
-  [[noreturn]] void fail(const std::string& problem) const {
-    reject(place_.empty() ? problem : place_ + ": " + problem);
-  }
-
-  [[noreturn]] void expected(const char* what) const {
-    fail(fmt::format("expected {}, got {}", what, json::serialize(*value_).substr(0, 60)));
-  }
-
-  /// It must be an object, with no other keys.
-  void allow_keys(const Names& keys) const {
-    if (!value_->is_object()) {
-      expected("an object");
-    }
-    for (const auto& entry : value_->get_object()) {
-      const std::string key(entry.key());
-      if (key != "description" && !is_among(keys, key)) {
-        fail(fmt::format("the key '{}' is unknown; {}", key, suggestion(key, keys)));
-      }
-    }
-  }
-
-  std::optional<Field> find(const std::string& key) const {
-    const json::value* found = value_->get_object().if_contains(key);
-    if (found == nullptr) {
-      return std::nullopt;
-    }
-    return Field(*found, place_.empty() ? key : place_ + "." + key);
-  }
-
-  Field at(const std::string& key) const {
-    std::optional<Field> found = find(key);
-    if (!found) {
-      fail(fmt::format("the key '{}' is missing", key));
-    }
-    return std::move(*found);
-  }
-
-  /// One value that is no array is a list of one.
-  std::vector<Field> items() const {
-    if (!value_->is_array()) {
-      return {*this};
-    }
-    std::vector<Field> items;
-    for (const json::value& item : value_->get_array()) {
-      items.emplace_back(item, fmt::format("{}[{}]", place_, items.size()));
-    }
-    return items;
-  }
-
-  std::vector<Field> items_of(const std::string& key) const {
-    const std::optional<Field> found = find(key);
-    return found ? found->items() : std::vector<Field>();
-  }
-
-  bool flag(const std::string& key) const {
-    const std::optional<Field> found = find(key);
-    if (found && !found->value_->is_bool()) {
-      found->expected("true or false");
-    }
-    return found && found->value_->get_bool();
-  }
-
-  std::string text() const {
-    if (!value_->is_string()) {
-      expected("a text");
-    }
-    return std::string(value_->get_string());
-  }
-
-  int64_t integer() const {
-    if (!value_->is_int64()) {
-      expected("a whole number");
-    }
-    return value_->get_int64();
-  }
-
-  /// Fit to stand in a shader. GLSL reserves names with two underscores in a row.
-  std::string identifier() const {
-    std::string name = text();
-    if (name.find_first_of(kNameCharacters.substr(0, kNameCharacters.find('_'))) != 0 ||
-        name.find_first_not_of(kNameCharacters) != std::string::npos ||
-        (name + "_").find("__") != std::string::npos) {
-      expected("a name: a letter, then letters and digits with single underscores between them");
-    }
-    return name;
-  }
-
-  std::string formula() const {
-    if (!value_->is_number() && !value_->is_string()) {
-      expected("a number or an expression");
-    }
-    return value_->is_string() ? text() : fmt::format("{}", value_->to_number<double>());
-  }
-
-  DType dtype(const Names& allowed) const {
-    const std::string name = text();
-    if (!is_among(allowed, name)) {
-      fail(fmt::format("'{}' is no type here; {}", name, suggestion("", allowed)));
-    }
-    const std::map<std::string, DType> types{{"f32", DType::kFloat32},
-                                             {"i32", DType::kInt32},
-                                             {"u32", DType::kUint32},
-                                             {"u8", DType::kUint8}};
-    return types.at(name);
-  }
-
- private:
-  const json::value* value_;
-  std::string place_;
-};
 
 /// Reads the keys in the order in which their names become visible to expressions.
 class Reader {
@@ -363,7 +219,7 @@ std::string Setting::label() const {
 }
 
 Spec parse_spec(std::string_view json) {
-  const json::value root = parse_text(json);
+  const boost::json::value root = parse_json(json);
   return Reader().read(Field(root, ""));
 }
 
