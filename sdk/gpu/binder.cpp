@@ -200,6 +200,10 @@ Tensor Binder::temporary(DType dtype, const Dims& dims) {
   return temporary(dtype, dims, plain_order(static_cast<int>(dims.size())));
 }
 
+Tensor Binder::bindable(const Tensor& tensor) {
+  return tensor && tensor.size() > 0 ? tensor : temporary(DType::kFloat32, {4});
+}
+
 void Binder::require_fits(DType dtype, const Dims& dims) const {
   require_bindable(element_count(dims) * cell_bytes(dtype), device_.limits());
 }

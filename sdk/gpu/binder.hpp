@@ -37,6 +37,8 @@ class Binder {
   bool leaves_partition(Operand operand) const;
   Tensor temporary(DType dtype, const Dims& dims, const Order& order);
   Tensor temporary(DType dtype, const Dims& dims);  // plain
+  /// The tensor itself, or if it is absent or empty, a stand-in that is bound but never read.
+  Tensor bindable(const Tensor& tensor);
   /// Throws if the device's kernels could not reach all of such a tensor.
   void require_fits(DType dtype, const Dims& dims) const;
   /// Makes an operand a view of other memory.

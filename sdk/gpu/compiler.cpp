@@ -137,12 +137,12 @@ void Compiler::build_pipelines() {
   std::vector<Shader> shaders(schedule_.kernels.size());
   for (const auto& [source, id] : kernel_of_source_) {
     const KernelSpec& spec = schedule_.kernels[id].spec;
-    const size_t buffers = spec.buffers.size() + (spec.pushes_parameters() ? 0 : 1);
+    const uint32_t buffers = spec.binding_count();
     if (buffers > device_.limits().max_buffers_per_kernel) {
       throw Error(TENON_ERROR_UNSUPPORTED, "the device cannot bind the " + std::to_string(buffers) +
                                                " buffers of kernel " + spec.name);
     }
-    shaders[id] = {spec.name, source, static_cast<uint32_t>(buffers)};
+    shaders[id] = {spec.name, source, buffers};
   }
   const std::vector<const Pipeline*> pipelines = device_.build(shaders);
   for (size_t id = 0; id < pipelines.size(); ++id) {

@@ -73,6 +73,10 @@ struct KernelSpec {
   /// Whether the parameters fit the 128 bytes of push constants that every device has. If not, they
   /// come in one more buffer, bound last.
   bool pushes_parameters() const { return parameter_words() <= 32; }
+  /// Its buffers, and that one.
+  uint32_t binding_count() const {
+    return static_cast<uint32_t>(buffers.size() + (pushes_parameters() ? 0 : 1));
+  }
   /// The whole shader, which is also the key of its pipeline.
   std::string source() const;
 };

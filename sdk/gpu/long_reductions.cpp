@@ -12,8 +12,8 @@ namespace {
 constexpr int64_t kAnyLength = INT64_MAX;
 
 int64_t most_elements(std::span<const int64_t> dims) {
-  const bool known = std::all_of(dims.begin(), dims.end(), [](int64_t size) { return size >= 0; });
-  return known ? element_count(dims) : kAnyLength;
+  const int64_t count = known_product(dims);
+  return count >= 0 ? count : kAnyLength;
 }
 
 /// Along one axis, or along all from that one on.

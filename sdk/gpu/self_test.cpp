@@ -47,7 +47,7 @@ class KnownAnswerTest {
   static constexpr uint32_t kFactor = 2654435761;
 
   static Shader shader_of(const KernelSpec& spec) {
-    return {spec.name, spec.source(), static_cast<uint32_t>(spec.buffers.size())};
+    return {spec.name, spec.source(), spec.binding_count()};
   }
 
   /// The grid and every buffer start at 0.

@@ -19,6 +19,11 @@ Order channels_last_order(int rank) {
   return order;
 }
 
+int64_t known_product(std::span<const int64_t> dims) {
+  const bool known = std::all_of(dims.begin(), dims.end(), [](int64_t size) { return size >= 0; });
+  return known ? element_count(dims) : -1;
+}
+
 Tensor Tensor::dense(DType dtype, const Dims& dims, const Order& order, Storage storage) {
   Dims strides(dims.size());
   int64_t cells = 1;

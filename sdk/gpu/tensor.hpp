@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "tenon/dtype.hpp"
@@ -17,6 +18,9 @@ using Order = Dims;
 Order plain_order(int rank);
 /// (0, 2, 3, ..., 1)
 Order channels_last_order(int rank);
+
+/// The product of the sizes, or -1 if one of them is unknown.
+int64_t known_product(std::span<const int64_t> dims);
 
 constexpr int64_t ceil_div(int64_t value, int64_t divisor) {
   return (value + divisor - 1) / divisor;

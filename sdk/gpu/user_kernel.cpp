@@ -92,8 +92,7 @@ std::string shader_errors(std::string_view message, std::string_view body_name) 
 
 /// Builds it ahead of the partition's other kernels, so that its errors are known to be the user's.
 void build_user_kernel(const KernelSpec& kernel, std::string_view body_name, Device& device) {
-  const auto buffers =
-      static_cast<uint32_t>(kernel.buffers.size() + (kernel.pushes_parameters() ? 0 : 1));
+  const uint32_t buffers = kernel.binding_count();
   const Limits& limits = device.limits();
   if (buffers > limits.max_buffers_per_kernel) {
     spec::reject(fmt::format("it needs {} buffers, but the device binds at most {}", buffers,

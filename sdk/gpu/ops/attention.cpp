@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "gpu/binder.hpp"
 #include "gpu/glsl.hpp"
 #include "gpu/ops/matrices.hpp"
-#include "gpu/ops/product.hpp"
 
 namespace tenon::gpu {
 namespace {
@@ -229,7 +229,7 @@ Lowering compile_attention(Compiler& compiler, Node node) {
     const AttentionKernel& kernel =
         *std::find_if(kernels.rbegin(), kernels.rend() - 1, fills_device);
     binder.dispatch(kernel.id,
-                    {query, bindable(binder, key), bindable(binder, value), bindable(binder, mask),
+                    {query, binder.bindable(key), binder.bindable(value), binder.bindable(mask),
                      binder.output(node.output(), order)},
                     words, {ceil_div(queries, kernel.queries), heads, batches},
                     2 * batches * heads * queries * keys * (key.dims[3] + value.dims[3]));

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "gpu/glsl.hpp"
+#include "gpu/ops/arranged_weights.hpp"
 #include "gpu/ops/product.hpp"
 #include "gpu/ops/window.hpp"
 
@@ -152,7 +153,7 @@ Lowering compile_depthwise(Compiler& compiler, Node node, const Filter& filter) 
     const Order order = channels_last_order(filter.rank);
     const Tensor taps = weights.bind(binder);
     const Tensor result = binder.output(epilogue.output(), order);
-    std::vector<Tensor> tensors{bindable(binder, binder.dense(node.input(0), order)), taps,
+    std::vector<Tensor> tensors{binder.bindable(binder.dense(node.input(0), order)), taps,
                                 node.input(2) ? binder.plain(node.input(2)) : taps, result};
     const std::vector<Tensor> sides = epilogue.bind(binder, order);
     tensors.insert(tensors.end(), sides.begin(), sides.end());

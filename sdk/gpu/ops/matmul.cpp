@@ -1,6 +1,7 @@
 // MatMul and Gemm.
 #include <algorithm>
 
+#include "gpu/ops/arranged_weights.hpp"
 #include "gpu/ops/product.hpp"
 #include "gpu/ops/split_matmul.hpp"
 

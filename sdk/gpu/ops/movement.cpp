@@ -68,13 +68,6 @@ void bind_split(Binder& binder, Node node) {
   }
 }
 
-Refusal claim_split(Node node) {
-  if (outputs_of(node).size() != node.output_count()) {
-    return "an output is left out";
-  }
-  return claim_any_type(node);
-}
-
 void bind_concat(Binder& binder, Node node) {
   std::vector<Tensor> parts;
   for (const Operand input : data_inputs(node)) {
@@ -110,7 +103,7 @@ const Family kMovements{
     {"Identity", claim_any_type, at_bind<bind_reshape>, Halves::kViews},
     {"Reshape", claim_any_type, at_bind<bind_reshape>, Halves::kViews},
     {"Slice", claim_any_type, at_bind<bind_slice>, Halves::kViews},
-    {"Split", claim_split, at_bind<bind_split>, Halves::kViews},
+    {"Split", claim_any_type, at_bind<bind_split>, Halves::kViews},
     {"Squeeze", claim_any_type, at_bind<bind_reshape>, Halves::kViews},
     {"Tile", claim_any_type, at_bind<bind_tile>, Halves::kSelects},
     {"Transpose", claim_any_type, at_bind<bind_transpose>, Halves::kViews},

@@ -7,7 +7,6 @@
 #include "gpu/glsl.hpp"
 #include "gpu/lanes.hpp"
 #include "gpu/ops/matrices.hpp"
-#include "gpu/parallel.hpp"
 
 namespace tenon::gpu {
 namespace {
@@ -33,72 +32,7 @@ BufferSpec terms_buffer(const char* name, int width, bool halved) {
   return width == 8 ? reads(name, "uvec4") : BufferSpec{name, float_type(width), false, halved};
 }
 
-/// Copies a view of host memory to dense memory, in bands of its last axis that stay in the cache.
-std::vector<float> gather_dense(const float* elements, const Tensor& view) {
-  constexpr int64_t kBand = 64;
-  std::vector<float> dense(view.size());
-  const int64_t length = view.dim(-1);
-  const int64_t step = view.stride(-1);
-  std::vector<int64_t> starts{0};
-  for (int axis = view.rank() - 2; axis >= 0; --axis) {
-    const size_t inner = starts.size();
-    starts.resize(inner * view.dims[axis]);
-    for (size_t line = inner; line < starts.size(); ++line) {
-      starts[line] = starts[line - inner] + view.strides[axis];
-    }
-  }
-  run_in_parallel(ceil_div(length, kBand), [&](size_t band) {
-    const int64_t begin = band * kBand;
-    const int64_t end = std::min(begin + kBand, length);
-    float* to = dense.data();
-    for (const int64_t start : starts) {
-      for (int64_t index = begin; index < end; ++index) {
-        to[index] = elements[start + index * step];
-      }
-      to += length;
-    }
-  });
-  return dense;
-}
-
 }  // namespace
-
-int64_t known_product(std::span<const int64_t> dims) {
-  const bool known = std::all_of(dims.begin(), dims.end(), [](int64_t size) { return size >= 0; });
-  return known ? element_count(dims) : -1;
-}
-
-Tensor bindable(Binder& binder, const Tensor& tensor) {
-  return tensor && tensor.size() > 0 ? tensor : binder.temporary(DType::kFloat32, {4});
-}
-
-ArrangedWeights::ArrangedWeights(Compiler& compiler, Operand operand, Dims dims, Order order,
-                                 const Product::Form& form)
-    : operand_(operand), dims_(std::move(dims)), order_(std::move(order)) {
-  if (!operand.is_constant() || known_product(operand.dims()) == 0) {
-    return;
-  }
-  const OpenConstant weights(operand);
-  const Dims own(weights.dims().begin(), weights.dims().end());
-  const Tensor view = Tensor::dense(DType::kFloat32, dims_.empty() ? own : dims_,
-                                    plain_order(static_cast<int>(order_.size())), {});
-  std::vector<float> arranged =
-      gather_dense(weights.elements<float>().data(), view.permuted(order_));
-  if (form.has_packed_weights) {
-    arranged = pack_for_lanes(arranged, form.extents.columns);
-  }
-  uploaded_ = compiler.upload(arranged, operand);
-  compiler.consume(operand);
-}
-
-Tensor ArrangedWeights::bind(Binder& binder) const {
-  if (uploaded_) {
-    return uploaded_;
-  }
-  const Tensor view =
-      dims_.empty() ? binder.input(operand_) : binder.plain(operand_).reshaped(dims_).value();
-  return binder.dense(view, order_);
-}
 
 LeftOperand dense_rows(int64_t depth) {
   return {"gemm", glsl("product_matrix"), depth, {{"uint", "a_batch"}}};
@@ -282,7 +216,7 @@ void Product::dispatch(Binder& binder, const Operands& operands) const {
   words.insert(words.end(),
                {batches, rows, columns, depth, tiling.splits, tiling.split_depth, right_batch});
   words.insert(words.end(), operands.left_parameters.begin(), operands.left_parameters.end());
-  std::vector<Tensor> others{bindable(binder, operands.left), bindable(binder, operands.right)};
+  std::vector<Tensor> others{binder.bindable(operands.left), binder.bindable(operands.right)};
   if (halved_.result) {
     others.insert(others.begin(), parts);
   }

@@ -90,27 +90,4 @@ class Product {
   std::optional<KernelId> join_kernel_;
 };
 
-/// A node's float32 weights with their axes in another order. Constants are rearranged once.
-class ArrangedWeights {
- public:
-  /// The operand is viewed with `dims`, and its axes are then made to nest in `order`. After
-  /// that it is packed, if it is for a product whose form says so.
-  ArrangedWeights(Compiler& compiler, Operand operand, Dims dims, Order order,
-                  const Product::Form& form = {});
-
-  Tensor bind(Binder& binder) const;
-
- private:
-  Operand operand_;
-  Dims dims_;  // empty for its own
-  Order order_;
-  Tensor uploaded_;
-};
-
-/// The product of the sizes, or -1 if one of them is unknown.
-int64_t known_product(std::span<const int64_t> dims);
-
-/// A tensor that can be bound in place of one that may be empty, and is then never read.
-Tensor bindable(Binder& binder, const Tensor& tensor);
-
 }  // namespace tenon::gpu

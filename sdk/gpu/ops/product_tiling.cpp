@@ -40,7 +40,7 @@ constexpr Tile kTiles[] = {
 
 constexpr int64_t kSplitCounts[] = {1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32};
 
-/// Should the driver unroll nothing.
+/// The most loop iterations in one step through the depth, if the driver unrolls nothing.
 constexpr int64_t kMostIterationsInAStep = 256;
 
 constexpr double kJoinNanoseconds = 3800;
