@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -28,6 +29,11 @@ enum class Matrices {
   kWorkgroup,  // that, and GL_NV_cooperative_matrix2
 };
 
+/// The library's own kernels need workgroups of so many threads.
+inline constexpr int kLargestWorkgroup = 256;
+/// Limits::max_loop_iterations of a software driver.
+inline constexpr int64_t kSoftwareLoopIterations = 65000;
+
 struct Limits {
   /// The most that a kernel can see through one binding.
   uint64_t max_region_bytes = 0;
@@ -38,7 +44,7 @@ struct Limits {
   std::array<uint32_t, 3> max_groups{};
   uint32_t max_buffers_per_kernel = 0;
   uint32_t shared_memory_bytes = 0;
-  /// In a workgroup of any shape with at most 64 along z. The library's own kernels need 256.
+  /// In a workgroup of any shape with at most 64 along z.
   uint32_t max_threads = 1024;
   /// Of all the loops of one invocation together. Software drivers stop silently beyond it.
   int64_t max_loop_iterations = 0;
@@ -63,9 +69,13 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   virtual ~Buffer() = default;
   virtual uint64_t bytes() const = 0;
   /// Unlike its address, this is never reused.
-  virtual uint64_t id() const = 0;
+  uint64_t id() const { return id_; }
   /// For staging memory, where the host sees it.
   virtual std::byte* mapped() const { return nullptr; }
+
+ private:
+  static inline std::atomic<uint64_t> next_id_ = 1;
+  uint64_t id_ = next_id_++;
 };
 
 struct Region {

@@ -2,21 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
-
 #include "gpu/sizes.hpp"
 
 namespace tenon::metal {
-namespace {
-
-std::atomic<uint64_t> next_buffer_id = 1;
-
-}  // namespace
 
 Buffer::Buffer(driver::Gpu& gpu, const gpu::Limits& limits, uint64_t bytes)
-    : bytes_(gpu::padded_size(bytes, limits)),
-      id_(next_buffer_id++),
-      storage_(gpu.allocate(bytes_)) {
+    : bytes_(gpu::padded_size(bytes, limits)), storage_(gpu.allocate(bytes_)) {
   if (storage_ == nullptr) {
     throw Error(TENON_ERROR_OUT_OF_MEMORY,
                 fmt::format("the device has no room for a buffer of {} bytes", bytes_));

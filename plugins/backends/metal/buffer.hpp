@@ -11,12 +11,10 @@ class Buffer : public gpu::Buffer {
   Buffer(driver::Gpu& gpu, const gpu::Limits& limits, uint64_t bytes);
 
   uint64_t bytes() const override { return bytes_; }
-  uint64_t id() const override { return id_; }
   driver::Buffer& storage() { return *storage_; }
 
  private:
   uint64_t bytes_;
-  uint64_t id_;
   std::unique_ptr<driver::Buffer> storage_;
 };
 

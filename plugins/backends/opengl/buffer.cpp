@@ -2,16 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
-
 #include "gpu/sizes.hpp"
 
 namespace tenon::opengl {
-namespace {
-
-std::atomic<uint64_t> next_buffer_id = 1;
-
-}  // namespace
 
 void copy_bytes(const Gl& gl, Address from, Address to, uint64_t bytes) {
   gl.BindBuffer(GL_COPY_READ_BUFFER, from.name);
@@ -20,7 +13,7 @@ void copy_bytes(const Gl& gl, Address from, Address to, uint64_t bytes) {
 }
 
 Buffer::Buffer(Context& context, Address start, uint64_t bytes)
-    : context_(context), bytes_(bytes), id_(next_buffer_id++), start_(start) {}
+    : context_(context), bytes_(bytes), start_(start) {}
 
 // Delegating, so that the destructor runs should the allocation fail.
 Buffer::Buffer(Context& context, uint64_t bytes, Use use)

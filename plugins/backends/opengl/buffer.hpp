@@ -28,7 +28,6 @@ class Buffer : public gpu::Buffer {
   ~Buffer() override;
 
   uint64_t bytes() const override { return bytes_; }
-  uint64_t id() const override { return id_; }
   std::byte* mapped() const override { return mapped_; }
   Address start() const { return start_; }
 
@@ -45,7 +44,6 @@ class Buffer : public gpu::Buffer {
   void allocate(const Gl& gl, Use use);
 
   uint64_t bytes_;
-  uint64_t id_;
   Address start_;
   bool is_owned_ = false;
   std::byte* mapped_ = nullptr;

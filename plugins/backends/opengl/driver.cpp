@@ -64,7 +64,6 @@ uint32_t count_processors(const Driver& driver, const Extensions& extensions) {
 }
 
 gpu::Limits limits_of(const Driver& driver, const Extensions& extensions) {
-  constexpr int64_t kSoftwareLoopIterations = 65000;
   const Gl& gl = driver.gl;
   const auto count = [&](GLenum key) { return static_cast<uint32_t>(gl.integer(key)); };
   const auto groups = [&](GLuint axis) {
@@ -87,7 +86,7 @@ gpu::Limits limits_of(const Driver& driver, const Extensions& extensions) {
       .shared_memory_bytes = count(GL_MAX_COMPUTE_SHARED_MEMORY_SIZE),
       .max_threads =
           std::min({count(GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS), threads(0), threads(1)}),
-      .max_loop_iterations = driver.is_software ? kSoftwareLoopIterations : INT32_MAX,
+      .max_loop_iterations = driver.is_software ? gpu::kSoftwareLoopIterations : INT32_MAX,
       .processors = count_processors(driver, extensions),
   };
 }
@@ -95,7 +94,6 @@ gpu::Limits limits_of(const Driver& driver, const Extensions& extensions) {
 }  // namespace
 
 Driver Driver::inspect(FindFunction find) {
-  constexpr GLint kLargestWorkgroup = 256;
   Driver driver;
   Gl& gl = driver.gl;
   gl.load(find);
@@ -111,10 +109,10 @@ Driver Driver::inspect(FindFunction find) {
         fmt::format("compute shaders need OpenGL 4.3 or OpenGL ES 3.1, but the context is {}",
                     driver.identity()));
   }
-  if (gl.integer(GL_MAX_COMPUTE_WORK_GROUP_SIZE, 0) < kLargestWorkgroup ||
-      gl.integer(GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS) < kLargestWorkgroup) {
+  if (gl.integer(GL_MAX_COMPUTE_WORK_GROUP_SIZE, 0) < gpu::kLargestWorkgroup ||
+      gl.integer(GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS) < gpu::kLargestWorkgroup) {
     throw Error(TENON_ERROR_UNAVAILABLE, fmt::format("{} has no workgroups of {} invocations",
-                                                     driver.renderer, kLargestWorkgroup));
+                                                     driver.renderer, gpu::kLargestWorkgroup));
   }
   // ES 3.2 adds `fma` and `precise`.
   driver.dialect = {is_es, static_cast<uint32_t>(std::min(version, is_es ? 320 : 430))};

@@ -4,6 +4,7 @@
 
 #include "gpu/hazards.hpp"
 #include "gpu/tensor.hpp"
+#include "gpu/timestamps.hpp"
 #include "opengl/program.hpp"
 
 namespace tenon::opengl {
@@ -106,15 +107,7 @@ std::vector<gpu::Interval> Recording::timings() const {
       gl.GetQueryObjectui64v(timestamps_[index], GL_QUERY_RESULT, &times[index]);
     }
   });
-  const auto between = [&](size_t from, size_t to) {
-    return std::max(times[to], times[from]) - times[from];  // clocks wrap around
-  };
-  std::vector<gpu::Interval> intervals;
-  intervals.reserve(steps_.size());
-  for (size_t index = 0; index + 1 < times.size(); ++index) {
-    intervals.push_back({between(0, index), between(index, index + 1)});
-  }
-  return intervals;
+  return gpu::intervals_between(times, 1);
 }
 
 }  // namespace tenon::opengl

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 
 #include "gpu/sizes.hpp"
 
@@ -12,8 +11,6 @@ namespace {
 
 constexpr VkMemoryPropertyFlags kMappable =
     VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
-
-std::atomic<uint64_t> next_buffer_id = 1;
 
 /// Vulkan lists the plainest and fastest types first, and promises one for each fallback here.
 uint32_t choose_memory_type(const Adapter& adapter, uint32_t allowed_types, Buffer::Use use) {
@@ -38,7 +35,7 @@ uint32_t choose_memory_type(const Adapter& adapter, uint32_t allowed_types, Buff
 
 }  // namespace
 
-Buffer::Buffer(const Connection& connection, uint64_t bytes, Use use) : id_(next_buffer_id++) {
+Buffer::Buffer(const Connection& connection, uint64_t bytes, Use use) {
   const uint64_t size = gpu::padded_size(bytes, connection.adapter().limits);
   const Api& api = connection.api();
   const std::string action = fmt::format("allocate {} bytes", size);
@@ -68,7 +65,7 @@ Buffer::Buffer(const Connection& connection, uint64_t bytes, Use use) : id_(next
   }
 }
 
-Buffer::Buffer(const tenon_vulkan_buffer& borrowed) : id_(next_buffer_id++), range_(borrowed) {}
+Buffer::Buffer(const tenon_vulkan_buffer& borrowed) : range_(borrowed) {}
 
 bool has_cached_memory(const Adapter& adapter) {
   constexpr VkMemoryPropertyFlags kCached = kMappable | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;

@@ -16,12 +16,10 @@ class Buffer : public gpu::Buffer {
   explicit Buffer(const tenon_vulkan_buffer& borrowed);
 
   uint64_t bytes() const override { return range_.bytes; }
-  uint64_t id() const override { return id_; }
   std::byte* mapped() const override { return static_cast<std::byte*>(mapped_); }
   const tenon_vulkan_buffer& range() const { return range_; }
 
  private:
-  uint64_t id_;
   tenon_vulkan_buffer range_{};
   Owned<VkDeviceMemory> memory_;
   Owned<VkBuffer> handle_;

@@ -62,7 +62,6 @@ uint32_t count_processors(const Api& api, const Adapter& adapter,
 }
 
 gpu::Limits limits_of(const Api& api, const Adapter& adapter) {
-  constexpr int64_t kSoftwareLoopIterations = 65000;
   const VkPhysicalDeviceLimits& limits = adapter.properties.limits;
   const uint64_t largest_allocation =
       query<VkPhysicalDeviceMaintenance3Properties>(
@@ -78,7 +77,7 @@ gpu::Limits limits_of(const Api& api, const Adapter& adapter) {
       .max_threads =
           std::min({limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0],
                     limits.maxComputeWorkGroupSize[1]}),
-      .max_loop_iterations = adapter.is_software() ? kSoftwareLoopIterations : INT32_MAX,
+      .max_loop_iterations = adapter.is_software() ? gpu::kSoftwareLoopIterations : INT32_MAX,
   };
 }
 
@@ -96,7 +95,6 @@ auto best_family(const std::vector<VkQueueFamilyProperties>& families) {
 
 std::optional<Adapter> inspect(const Api& api, VkPhysicalDevice device, const Precision& precision,
                                const SharedDevice* shared = nullptr) {
-  constexpr uint32_t kLargestWorkgroup = 256;
   Adapter adapter{.handle = device};
   api.vkGetPhysicalDeviceProperties(device, &adapter.properties);
   const auto families =
@@ -104,8 +102,8 @@ std::optional<Adapter> inspect(const Api& api, VkPhysicalDevice device, const Pr
   const auto family = best_family(families);
   const VkPhysicalDeviceLimits& limits = adapter.properties.limits;
   if (adapter.properties.apiVersion < VK_API_VERSION_1_1 || family == families.end() ||
-      limits.maxComputeWorkGroupSize[0] < kLargestWorkgroup ||
-      limits.maxComputeWorkGroupInvocations < kLargestWorkgroup) {
+      limits.maxComputeWorkGroupSize[0] < gpu::kLargestWorkgroup ||
+      limits.maxComputeWorkGroupInvocations < gpu::kLargestWorkgroup) {
     return std::nullopt;
   }
   adapter.queue_family = family - families.begin();

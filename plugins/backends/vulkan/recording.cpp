@@ -1,9 +1,9 @@
 #include "vulkan/recording.hpp"
 
-#include <algorithm>
 #include <set>
 
 #include "gpu/hazards.hpp"
+#include "gpu/timestamps.hpp"
 #include "vulkan/buffer.hpp"
 #include "vulkan/pipeline.hpp"
 
@@ -159,16 +159,7 @@ std::vector<gpu::Interval> Recording::timings() const {
                                                 ticks.data(), sizeof(uint64_t),
                                                 VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
         "read timestamps");
-  const double period = connection_.adapter().properties.limits.timestampPeriod;
-  const auto between = [&](size_t from, size_t to) {
-    const uint64_t elapsed = std::max(ticks[to], ticks[from]) - ticks[from];  // clocks wrap around
-    return static_cast<uint64_t>(static_cast<double>(elapsed) * period);
-  };
-  std::vector<gpu::Interval> intervals(ticks.size() - 1);
-  for (size_t index = 0; index < intervals.size(); ++index) {
-    intervals[index] = {between(0, index), between(index, index + 1)};
-  }
-  return intervals;
+  return gpu::intervals_between(ticks, connection_.adapter().properties.limits.timestampPeriod);
 }
 
 }  // namespace tenon::vulkan
