@@ -1,3 +1,4 @@
+// Finds and opens a driver.
 #pragma once
 
 #include <memory>

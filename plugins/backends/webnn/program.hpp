@@ -1,3 +1,4 @@
+// A partition, as a graph of the driver that the host can run.
 #pragma once
 
 #include "tenon/plugin/backend.hpp"

@@ -1,3 +1,4 @@
+// The calls that make up a WebNN graph, checked against a driver's limits.
 #pragma once
 
 #include <string>

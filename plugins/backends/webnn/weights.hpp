@@ -1,3 +1,4 @@
+// The memory of the constants that graphs share.
 #pragma once
 
 #include <map>
