@@ -1,6 +1,7 @@
 // Remakes one axis of a tensor from a table that the host works out at bind.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "gpu/binder.hpp"
@@ -13,8 +14,13 @@ struct SourceTap {
   float weight = 1;
 };
 
-/// For each index of the output, what it is made of.
-using SourceTable = std::vector<std::vector<SourceTap>>;
+/// What each index along an axis of the output is made of.
+struct Sources {
+  int64_t length = 0;
+  /// No index has more taps than this.
+  double most_taps = 1;
+  std::function<std::vector<SourceTap>(int64_t index)> taps_of;
+};
 
 class Resampler {
  public:
@@ -22,7 +28,7 @@ class Resampler {
   Resampler(Compiler& compiler, Operand data, bool weighs);
 
   /// The result is dense in x's preferred order.
-  Tensor along(Binder& binder, const Tensor& x, int axis, const SourceTable& sources) const;
+  Tensor along(Binder& binder, const Tensor& x, int axis, const Sources& sources) const;
 
  private:
   WalkKernel kernel_;

@@ -68,11 +68,10 @@ Lowering compile_pad(Compiler& compiler, Node node) {
     binder.require_fits(x.dtype, dims);
     for (int axis = 0; axis < x.rank(); ++axis) {
       if (dims[axis] != x.dims[axis]) {
-        SourceTable sources;
-        for (int64_t index = 0; index < dims[axis]; ++index) {
-          sources.push_back({{repeated_index(mode, index - interior.corner[axis], x.dims[axis])}});
-        }
-        x = resampler.along(binder, x, axis, sources);
+        const auto source_of = [&](int64_t index) -> std::vector<SourceTap> {
+          return {{repeated_index(mode, index - interior.corner[axis], x.dims[axis])}};
+        };
+        x = resampler.along(binder, x, axis, {dims[axis], 1, source_of});
       }
     }
     binder.alias(node.output(), x);

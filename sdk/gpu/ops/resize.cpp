@@ -45,6 +45,20 @@ double cubic_filter(double distance, double a) {
                        : a * (distance - 1) * (distance - 2) * (distance - 2);
 }
 
+/// How much antialiasing widens the filter.
+double filter_width(Node node, const Stretch& stretch) {
+  return node.integer("antialias") != 0 ? std::max(1.0 / stretch.scale, 1.0) : 1;
+}
+
+double filter_radius(Node node, const Stretch& stretch) {
+  return filter_width(node, stretch) * (node.text("mode") == "cubic" ? 2 : 1);
+}
+
+/// Both ends of the filter count, and rounding may let in one more.
+double most_taps(Node node, const Stretch& stretch) {
+  return node.text("mode") == "nearest" ? 1 : std::floor(2 * filter_radius(node, stretch)) + 2;
+}
+
 std::vector<SourceTap> taps_around(Node node, const Stretch& stretch, double position) {
   const auto inside = [&](double index) {
     return static_cast<int64_t>(std::clamp<double>(index, 0, stretch.from - 1));
@@ -53,8 +67,8 @@ std::vector<SourceTap> taps_around(Node node, const Stretch& stretch, double pos
     return {{inside(nearest_to(position, node.text("nearest_mode")))}};
   }
   const bool is_cubic = node.text("mode") == "cubic";
-  const double width = node.integer("antialias") != 0 ? std::max(1.0 / stretch.scale, 1.0) : 1;
-  const double radius = is_cubic ? 2 * width : width;
+  const double width = filter_width(node, stretch);
+  const double radius = filter_radius(node, stretch);
   const bool excludes_outside = node.integer("exclude_outside") != 0;
   std::vector<SourceTap> taps;
   double total = 0;
@@ -123,12 +137,12 @@ Lowering compile_resize(Compiler& compiler, Node node) {
     Tensor x = binder.input(node.input(0));
     binder.require_fits(x.dtype, dims);
     for (const Stretch& stretch : stretches_of(binder, node)) {
-      SourceTable sources;
-      for (int64_t index = 0; index < dims[stretch.axis]; ++index) {
+      const auto taps_of = [&](int64_t index) {
         const float position = source_position(mode, stretch, static_cast<float>(index));
-        sources.push_back(taps_around(node, stretch, position));
-      }
-      x = resampler.along(binder, x, stretch.axis, sources);
+        return taps_around(node, stretch, position);
+      };
+      x = resampler.along(binder, x, stretch.axis,
+                          {dims[stretch.axis], most_taps(node, stretch), taps_of});
     }
     binder.alias(node.output(), x);
   };

@@ -29,6 +29,12 @@ def test_sessions_on_several_threads_share_a_model(gpu):
         list(pool.map(work, [0, 100, 200]))
 
 
+def test_a_long_axis_cannot_fill_the_host_with_its_table(gpu):
+    graph = one_node("Resize", real(2), None, None, np.array([2**24]), mode="cubic")
+    with pytest.raises(TenonError, match="the axis or its filter is too long"):
+        gpu.run(graph)
+
+
 def test_a_tensor_too_large_for_the_device_is_an_error_that_the_session_survives(gpu):
     graph = one_node("Expand", real(1), np.array([2**40]))
     gpu.runtime()  # skips where there is no device
