@@ -82,6 +82,8 @@ Shape to_shape(std::span<const int64_t> sizes);
 /// Empty unless every dimension is a constant.
 std::optional<Ints> to_integers(std::span<const Dim> dims);
 Dim product(std::span<const Dim> dims);
+/// Throws if the sizes that are known are negative, or alone make too many elements.
+void check_sizes(const Shape& shape);
 /// NumPy's rule. Throws when they are known to clash.
 Shape broadcast(const Shape& left, const Shape& right);
 /// "[batch, 3, 2*n + 1]".

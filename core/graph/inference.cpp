@@ -33,24 +33,6 @@ bool ranks_allow_rule(const Node& node, std::span<const Fact* const> inputs) {
   return node.op->has(kAnyRank) || std::all_of(inputs.begin(), inputs.end(), has_rank);
 }
 
-/// Throws for a negative size, or too many axes or elements. A sound shape costs no allocation.
-void check_sizes(const Type& type) {
-  check_rank(type.shape ? type.shape->size() : 0, "its output");
-  constexpr double kSurelySmall = 1e12;
-  double bound = 1;
-  bool negative = false;
-  for (const Dim& dim : type.shape ? std::span<const Dim>(*type.shape) : std::span<const Dim>()) {
-    if (!dim.is_constant()) {
-      return;
-    }
-    negative = negative || dim.value() < 0;
-    bound *= static_cast<double>(std::max<int64_t>(dim.value(), 1));
-  }
-  if (negative || bound > kSurelySmall) {
-    checked_element_count(*type.static_dims());
-  }
-}
-
 /// What lasts through the inference of a graph and all of its bodies.
 struct InferenceMemory {
   RecentConstants recent;
@@ -232,7 +214,10 @@ void infer_shapes(const Node& node, std::span<const Fact* const> inputs,
   Inference inference(node, inputs, outputs);
   node.op->shapes(inference);
   for (const Fact* output : outputs) {
-    check_sizes(output->type);
+    if (const std::optional<Shape>& shape = output->type.shape) {
+      check_rank(shape->size(), "its output");
+      check_sizes(*shape);
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/graph/dim.hpp"
+#include "sdk/support/bounds.hpp"
 
 namespace tenon {
 
@@ -26,6 +27,22 @@ Dim product(std::span<const Dim> dims) {
     result = result * dim;
   }
   return result;
+}
+
+void check_sizes(const Shape& shape) {
+  double bound = 1;
+  for (const Dim& dim : shape) {
+    if (!dim.is_constant()) {
+      continue;
+    }
+    if (dim.value() < 0) {
+      fail(TENON_ERROR_INVALID_MODEL, "shape {} has a negative size", to_string(shape));
+    }
+    bound *= static_cast<double>(std::max<int64_t>(dim.value(), 1));
+  }
+  if (bound > static_cast<double>(kMaxElements)) {
+    fail(TENON_ERROR_INVALID_MODEL, "shape {} has too many elements", to_string(shape));
+  }
 }
 
 Shape broadcast(const Shape& left, const Shape& right) {

@@ -63,9 +63,9 @@ tenon_id ApplicationGraph::add_input(const tenon_port& port) {
           "input '{}' is neither a tensor nor a sequence", name);
   require(port.rank >= TENON_UNKNOWN && (port.rank <= 0 || port.dims != nullptr),
           "input '{}' has rank {} but no sizes", name, port.rank);
-  Ints known = dims_from(std::max(port.rank, 0), port.dims);
-  std::erase(known, TENON_UNKNOWN);
-  checked_element_count(known);
+  const Ints dims = dims_from(std::max(port.rank, 0), port.dims);
+  require(std::all_of(dims.begin(), dims.end(), [](int64_t size) { return size >= TENON_UNKNOWN; }),
+          "shape {} has a negative size", to_string(dims));
   const tenon_id id = draft_.add_input(port);
   input_names_.insert(name);
   return id;

@@ -29,6 +29,7 @@ Type port_type(const tenon_port& port) {
       type.shape->push_back(name != nullptr ? Dim::symbol(name) : Dim::unknown());
     }
   }
+  check_sizes(*type.shape);
   return type;
 }
 

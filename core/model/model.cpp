@@ -160,6 +160,9 @@ void Model::settle_input_shapes(const Config& config) {
         axes.back() = placeholders_.find(name);
       }
     }
+    if (input->type.shape) {
+      check_sizes(*input->type.shape);
+    }
   }
   for (const auto& sizes : {pins, options_.hints}) {
     for (const auto& entry : sizes) {

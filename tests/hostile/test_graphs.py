@@ -11,7 +11,7 @@ from plugins.cpu.operator_cases import Graph, case, fixed, one_node, real, run, 
 from support.error_codes import CANCELLED, INVALID_ARGUMENT
 from support.onnx_models import parse_model
 from support.single_node import INT64_MAX
-from tenon_ctypes import TenonError
+from tenon_ctypes import Model, TenonError
 
 LONGEST = 2**31 - 1
 ON_THE_HOST = ["reference", "cpu"]
@@ -97,6 +97,22 @@ OVERFLOWING = {
 def test_a_number_with_no_successor_is_refused(backend, text):
     with pytest.raises(TenonError, match=r"node 'y'|too many elements"):
         session_on(backend, parse_model(text).SerializeToString()).run({"x": ones(2, 2)})
+
+
+@pytest.mark.parametrize(
+    ("shape", "body", "pins"),
+    [
+        (f"{2**62}, {2**62}", "y = Neg(x)", {}),
+        (f"n, {2**62}", "y = Neg(x)", {}),
+        ("n, 1", f"d = Constant<value_ints = [1, {2**62}]>() y = Expand(x, d)", {}),
+        ("n, n", "y = Neg(x)", {"dims.n": 2**40}),
+    ],
+    ids=["declared", "beside a placeholder", "computed", "pinned"],
+)
+def test_known_sizes_cannot_make_more_elements_than_a_tensor_has(shape, body, pins):
+    model = parse_model(f"g (int64[{shape}] x) => (int64[] y) {{ {body} }}")
+    with pytest.raises(TenonError, match="too many elements"):
+        Model(model.SerializeToString(), {"runtime.backends": "reference"} | pins)
 
 
 def test_a_scan_cannot_stack_more_elements_than_a_tensor_has():
