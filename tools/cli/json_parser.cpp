@@ -40,7 +40,7 @@ Json converted(const boost::json::value& value) {
 
 Json Json::parse(std::string_view text) {
   boost::json::parse_options options;
-  options.max_depth = 1024;           // each body of a Loop or an If adds six levels to a plan
+  options.max_depth = 2048;  // up to 256 bodies may nest, and each adds six levels to a plan
   options.allow_invalid_utf8 = true;  // names in a model are any bytes
   return converted(boost::json::parse(text, {}, options));
 }

@@ -40,7 +40,8 @@ Axis einsum_axis(std::string equation, size_t input) {
     term.remove_prefix(term.find(',') + 1);
   }
   term = term.substr(0, term.find(','));
-  for (size_t position = 0; position < term.size(); ++position) {
+  constexpr size_t kLongestTerm = 1024;  // the equation has not been checked, and may be huge
+  for (size_t position = 0; position < std::min(term.size(), kLongestTerm); ++position) {
     const char label = term[position];
     const bool kept = arrow == equation.size() || equation.find(label, arrow) != std::string::npos;
     if (label != '.' && kept && std::count(terms.begin(), terms.end(), label) == 1) {

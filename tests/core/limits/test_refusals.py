@@ -357,6 +357,11 @@ def test_a_small_stack_is_enough(capped, tmp_path, model, expected):
     np.testing.assert_array_equal(np.load(tmp_path / "output_0.npy"), expected)
 
 
+def test_the_deepest_nesting_can_be_inspected(capped):
+    result = capped("inspect", hostile.nested_ifs(256), "--set", "limits.nesting=256")
+    assert result.returncode == 0, result.stderr
+
+
 def test_a_flood_of_attributes_is_refused_by_its_first():
     proto = graph("y = Relu(x)")
     for index in range(200_000):
