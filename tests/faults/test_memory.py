@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import soak
+from process_memory import resident_bytes
 from support.onnx_models import parse_model
 from tenon_ctypes import Model, Runtime, Session
 
@@ -36,12 +37,12 @@ def test_trimming_gives_memory_back_to_the_system(backend):
     run_wastefully(session)
     runtime.trim()
     assert session.counters().reserved_bytes >= 2 * TABLE_BYTES
-    before = soak.resident_bytes()
+    before = resident_bytes()
 
     session.trim()
     assert session.counters().reserved_bytes == 0
     if backend not in ("vulkan", "opengl"):  # a GPU's own memory is not the process's
-        assert before - soak.resident_bytes() > 1.5 * TABLE_BYTES
+        assert before - resident_bytes() > 1.5 * TABLE_BYTES
     np.testing.assert_array_equal(session.output_view("y"), np.full(SIDE, 2 * SIDE))
     run_wastefully(session)
 

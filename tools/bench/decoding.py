@@ -12,9 +12,10 @@ from pathlib import Path
 
 import generation
 from engines import tenon_session
-from footprint import MB, status_mb
 from make_models import make
-from race import worker_process
+from new_process import call_in_new_process
+from process_memory import MB, peak_resident_mb, resident_mb
+from tables import print_row
 from tenon_ctypes import Runtime
 from testdir import MODEL_FILE, read_data_sets, relative_l2
 
@@ -34,7 +35,7 @@ def convert(folder: Path, package: Path, encoding: str) -> None:
 
 def measure(folder: Path, package: Path, threads: int, rounds: int) -> Measurement:
     prompt = read_data_sets(folder)[0]
-    before = status_mb("VmRSS")
+    before = resident_mb()
     session = tenon_session(package, threads)
     error = relative_l2(session(prompt.inputs)["logits"], prompt.outputs["logits"])
     seconds = []
@@ -43,20 +44,18 @@ def measure(folder: Path, package: Path, threads: int, rounds: int) -> Measureme
         generation.generate(session, prompt.inputs)
         seconds.append(time.perf_counter() - start)
     speed = generation.NEW_TOKENS / statistics.median(seconds)
-    return Measurement(speed, status_mb("VmHWM") - before, error)
+    return Measurement(speed, peak_resident_mb() - before, error)
 
 
 def table_row(folder: Path, encoding: str, arguments: argparse.Namespace) -> list[str]:
     with tempfile.TemporaryDirectory() as temporary:
         package = Path(temporary)
-        with worker_process() as worker:
-            worker.submit(convert, folder, package, encoding).result()
+        call_in_new_process(convert, folder, package, encoding)
         size = sum(file.stat().st_size for file in package.iterdir())
-        results = []
-        for threads in arguments.threads:
-            with worker_process() as worker:
-                job = worker.submit(measure, folder, package, threads, arguments.rounds)
-                results.append(job.result())
+        results = [
+            call_in_new_process(measure, folder, package, threads, arguments.rounds)
+            for threads in arguments.threads
+        ]
     return [
         f"`{encoding}`",
         f"{size / MB:.0f}",
@@ -78,10 +77,10 @@ def main() -> None:
 
     speeds = [f"Tokens a second, threads: {threads}" for threads in arguments.threads]
     titles = ["Encoding", "Package, MB", "Peak memory, MB", *speeds, "Error of the logits"]
-    print("| " + " | ".join(titles) + " |")
+    print_row(titles)
     print("|---" * len(titles) + "|")
     for encoding in arguments.encodings:
-        print("| " + " | ".join(table_row(folder, encoding, arguments)) + " |", flush=True)
+        print_row(table_row(folder, encoding, arguments))
 
 
 if __name__ == "__main__":

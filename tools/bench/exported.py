@@ -116,9 +116,8 @@ def whisper_encoder(folder: Path) -> None:
 
 def whisper_decoder(folder: Path) -> None:
     def decode(net: Any, tokens: torch.Tensor, audio_states: torch.Tensor) -> Any:
-        mask = torch.ones_like(
-            tokens
-        )  # without one, the decoder uses an op that cannot be exported
+        # Without a mask, the decoder uses an op that cannot be exported.
+        mask = torch.ones_like(tokens)
         states = net.model.decoder(tokens, mask, audio_states, use_cache=False)
         return net.proj_out(states.last_hidden_state)
 

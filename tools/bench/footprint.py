@@ -1,6 +1,7 @@
 """Measures what a runtime costs beside speed: start-up, memory, idle threads and disk."""
 
 import importlib.util
+import os
 import re
 import subprocess
 import tempfile
@@ -11,12 +12,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engines import ENGINES, Runner, open_onnxruntime, tenon_session
-from race import worker_process
+from make_models import make
+from new_process import call_in_new_process
+from process_memory import MB, forget_peak, peak_resident_mb, resident_mb
+from tables import print_header, print_row
 from tenon_ctypes import build_dir
 from testdir import MODEL_FILE
 from workload import Workload
 
-MB = 1e6
+COMPARED_ENGINES = ["tenon", "onnxruntime"]
 START_ROUNDS = 5
 CALLS_PER_SECOND = 30
 SMALL_MODELS = [
@@ -48,17 +52,11 @@ class Idling:
     cpu_in_pause_ms: float
 
 
-def status_mb(field: str) -> float:
-    line = re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
-    assert line
-    return int(line[1]) * 1024 / MB
-
-
 def _start(engine: str, folder: Path, threads: int) -> Start:
     """Importing ONNX Runtime counts towards its memory, but not its time."""
     workload = Workload(folder)
-    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    resident_mb = status_mb("VmRSS")
+    forget_peak()
+    before_mb = resident_mb()
     session = None
     if engine == "onnxruntime":
         importlib.import_module(engine)
@@ -72,7 +70,7 @@ def _start(engine: str, folder: Path, threads: int) -> Start:
     outputs = run(workload.data_sets[0].inputs)
     ms = (time.perf_counter() - start) * 1000
 
-    peak_mb = status_mb("VmHWM") - resident_mb
+    peak_mb = peak_resident_mb() - before_mb
     workload.check_data_set(lambda _: outputs, 0)
     return Start(ms, peak_mb, session.counters().reserved_bytes / MB if session else 0)
 
@@ -82,8 +80,7 @@ def median_starts(folder: Path, threads: int) -> dict[str, Start]:
     starts: dict[str, list[Start]] = {engine: [] for engine in STARTERS}
     for _ in range(START_ROUNDS):
         for engine, results in starts.items():
-            with worker_process() as worker:
-                results.append(worker.submit(_start, engine, folder, threads).result())
+            results.append(call_in_new_process(_start, engine, folder, threads))
     return {
         engine: Start(
             sorted(start.ms for start in results)[START_ROUNDS // 2],
@@ -130,11 +127,6 @@ def _idle(engine: str, folder: Path, threads: int, seconds: float) -> Idling:
     return Idling(*(1000 * total / calls for total in (wall, in_calls, in_pauses)))
 
 
-def idling(engine: str, folder: Path, threads: int, seconds: float) -> Idling:
-    with worker_process() as worker:
-        return worker.submit(_idle, engine, folder, threads, seconds).result()
-
-
 def _stripped_mb(library: Path) -> float:
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / library.name
@@ -150,3 +142,42 @@ def library_sizes_mb() -> tuple[dict[str, float], float]:
     assert package.origin
     theirs = next(Path(package.origin).parent.glob("capi/libonnxruntime.so*"))
     return ours, _stripped_mb(theirs)
+
+
+def report_starts(folders: list[Path], threads: int) -> None:
+    times = ["start, ms", "onnxruntime's", "ratio"]
+    memory = ["peak, MB", "weights", "arena", "limit", "no Winograd", "onnxruntime's"]
+    print_header([f"Model (threads: {threads})", *times, *memory])
+    for folder in folders:
+        ours, direct, theirs = median_starts(folder, threads).values()
+        weights_mb = packed_mb(folder)
+        limit_mb = 1.15 * weights_mb + ours.arena_mb + 20
+        sizes = [ours.peak_mb, weights_mb, ours.arena_mb, limit_mb, direct.peak_mb, theirs.peak_mb]
+        times = [f"{ours.ms:.0f}", f"{theirs.ms:.0f}", f"{ours.ms / theirs.ms:.2f}"]
+        print_row([folder.name, *times, *(f"{size:.0f}" for size in sizes)])
+
+
+def report_idling(threads: int, seconds: float) -> None:
+    title = f"{CALLS_PER_SECOND} calls a second (threads: {threads})"
+    print_header([title, "call, ms", "CPU in a call, ms", "CPU between calls, ms", "extra"])
+    for collection, name in SMALL_MODELS:
+        for engine in COMPARED_ENGINES:
+            idle = call_in_new_process(_idle, engine, make(collection, name), threads, seconds)
+            times = [idle.call_ms, idle.cpu_in_call_ms, idle.cpu_in_pause_ms]
+            extra = idle.cpu_in_pause_ms / idle.cpu_in_call_ms
+            print_row([f"{name} on {engine}", *(f"{ms:.2f}" for ms in times), f"{extra:.0%}"])
+
+
+def report_sizes() -> None:
+    ours, theirs = library_sizes_mb()
+    print_header(["Library", "stripped, MB"])
+    for name, size in (ours | {"all of these": sum(ours.values()), "onnxruntime": theirs}).items():
+        print_row([name, f"{size:.2f}"])
+
+
+def report(folders: list[Path], thread_counts: list[int], seconds: float) -> None:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # NumPy's own threads spin when a worker starts
+    for threads in thread_counts:
+        report_starts(folders, threads)
+    report_idling(max(thread_counts), seconds)
+    report_sizes()

@@ -8,10 +8,8 @@ peer may crash on a model that it cannot run. ncnn has no batches.
 """
 
 import argparse
-import multiprocessing
 import subprocess
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +20,7 @@ import suite
 import tenon_ctypes
 from gpu import MODELS, SETTINGS, Call, median_milliseconds
 from make_models import make
+from new_process import worker_process
 from testdir import FP32_TOLERANCE, MODEL_FILE, Array, Tensors, read_data_sets, relative_l2
 
 # Only to tell rounding from a wrong answer: the errors are printed.
@@ -54,9 +53,8 @@ def open_ncnn(name: str, inputs: Tensors, half: bool) -> Call:
     net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = half
     with tempfile.TemporaryDirectory() as folder:
         convert_for_ncnn(name, inputs, Path(folder))
-        if net.load_param(f"{folder}/model.ncnn.param") or net.load_model(
-            f"{folder}/model.ncnn.bin"
-        ):
+        stem = f"{folder}/model.ncnn"
+        if net.load_param(f"{stem}.param") or net.load_model(f"{stem}.bin"):
             raise RuntimeError("ncnn cannot load what its converter wrote")
     if not net.opt.use_vulkan_compute:
         raise RuntimeError("ncnn found no Vulkan device")
@@ -81,9 +79,8 @@ def open_webgpu(name: str, inputs: Tensors, half: bool) -> Call:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3  # errors only
     for port in model.graph.input:  # it is faster with fixed shapes
-        for axis, size in zip(
-            port.type.tensor_type.shape.dim, inputs[port.name].shape, strict=True
-        ):
+        axes = port.type.tensor_type.shape.dim
+        for axis, size in zip(axes, inputs[port.name].shape, strict=True):
             if axis.dim_param:
                 options.add_free_dimension_override_by_name(axis.dim_param, size)
     provider = "WebGpuExecutionProvider"
@@ -129,7 +126,7 @@ def main() -> None:
     for peer in options.peers:
         for name in options.models:
             for batch in PEERS[peer][1]:
-                with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+                with worker_process() as child:
                     outcome = child.submit(race, peer, name, batch, options.precision)
                     error = outcome.exception()
                 cells = f"| | did not run: {error!r:.200} | |" if error else outcome.result()

@@ -16,7 +16,10 @@ from typing import Any
 import numpy as np
 import onnx
 
+from make_models import make
+from new_process import call_in_new_process
 from shapes import TOKEN_COUNTS, sentences
+from tables import print_header, print_row
 from tenon_ctypes import Model, Session, build_dir
 from testdir import MODEL_FILE
 
@@ -25,6 +28,9 @@ CALLERS = 8
 ROUNDS = 3
 TRIVIAL_MODEL = """<ir_version: 10, opset_import: ["": 21]>
     g (float[4] x) => (float[4] y) { y = Relu(x) }"""
+
+# For each caller, the seconds that each of its calls took.
+Latencies = list[list[float]]
 
 
 @dataclass(frozen=True)
@@ -66,8 +72,8 @@ def trivial_call_us(engine: str) -> float:
     return median_us(lambda: session.run(None, inputs))
 
 
-def serve(engine: str, folder: Path, threads: int, seconds: float) -> list[list[float]]:
-    """Callers send sentences of random lengths, back to back. Gives each one's latencies."""
+def serve(engine: str, folder: Path, threads: int, seconds: float) -> Latencies:
+    """Callers send sentences of random lengths, back to back."""
     session = open_session(engine, folder / MODEL_FILE, threads)
     requests = [sentences(1, tokens) for tokens in TOKEN_COUNTS]
 
@@ -86,8 +92,33 @@ def serve(engine: str, folder: Path, threads: int, seconds: float) -> list[list[
     return latencies
 
 
-def summarise(rounds: list[list[list[float]]]) -> Service:
+def summarise(rounds: list[Latencies]) -> Service:
     rates = [sum(len(caller) / sum(caller) for caller in callers) for callers in rounds]
     latencies = [latency for callers in rounds for caller in callers for latency in caller]
     median, p99 = np.percentile(latencies, [50, 99]) * 1000
     return Service(statistics.mean(rates), median, p99)
+
+
+def report_trivial_calls() -> None:
+    print_header(["Engine", "a trivial call, us"])
+    print_row(["tenon, from C", f"{call_in_new_process(trivial_run_in_c_us):.1f}"])
+    for engine in ENGINES:
+        print_row([engine, f"{call_in_new_process(trivial_call_us, engine):.1f}"])
+
+
+def report_service(thread_counts: list[int], seconds: float) -> None:
+    minilm = make("suite", "minilm_l6")
+    print_header([f"{CALLERS} callers", "threads", "calls/s", "median, ms", "p99, ms"])
+    for threads in thread_counts:
+        rounds: dict[str, list[Latencies]] = {engine: [] for engine in ENGINES}
+        for engine in ENGINES * ROUNDS:
+            rounds[engine].append(call_in_new_process(serve, engine, minilm, threads, seconds))
+        for engine, measured in rounds.items():
+            service = summarise(measured)
+            figures = [service.calls_per_second, service.median_ms, service.p99_ms]
+            print_row([engine, threads, *(f"{figure:.0f}" for figure in figures)])
+
+
+def report(thread_counts: list[int], seconds: float) -> None:
+    report_trivial_calls()
+    report_service(thread_counts, seconds)

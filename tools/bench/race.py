@@ -1,15 +1,14 @@
 """Times engines against each other on one model: a process for each, in interleaved rounds."""
 
-import multiprocessing
 import statistics
 import time
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from engines import BF16_ENGINES, ENGINES, Runner
+from new_process import worker_process
 from testdir import FP32_TOLERANCE, MODEL_FILE
 from workload import Workload, bf16_tolerance
 
@@ -62,10 +61,6 @@ class _Contestant:
             cls.workload.perform(cls.run)
             times.append((time.perf_counter() - start) * 1000)
         return times
-
-
-def worker_process() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
 def race(

@@ -2,15 +2,16 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from footprint import MB, status_mb
 from large_graphs import GRAPHS, write_heavy_model
-from race import worker_process
+from new_process import call_in_new_process
+from process_memory import MB, forget_peak, peak_resident_mb, resident_mb
+from tables import print_header, print_row
 from tenon_ctypes import Model, Runtime, Session, Settings
 from testdir import MODEL_FILE, Tensors
 
@@ -29,15 +30,15 @@ class Cost:
 def _measure(path: Path, settings: Settings, inputs: Tensors, expected: Tensors) -> Cost:
     runtime = Runtime(settings)
     Model(GRAPHS["chain"](2).serialise(), runtime=runtime)  # starts the plugins
-    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    resident_mb = status_mb("VmRSS")
+    forget_peak()
+    before_mb = resident_mb()
 
     start = time.perf_counter()
     model = Model(path, runtime=runtime)
     loaded = time.perf_counter()
     outputs = Session(model).run(inputs)
     ran = time.perf_counter()
-    peak_mb = status_mb("VmHWM") - resident_mb
+    peak_mb = peak_resident_mb() - before_mb
     model.describe_as_text()
     described = time.perf_counter()
 
@@ -48,8 +49,7 @@ def _measure(path: Path, settings: Settings, inputs: Tensors, expected: Tensors)
 
 def measure(path: Path, settings: Settings, inputs: Tensors, expected: Tensors) -> Cost:
     """In a new process. Raises if the outputs are wrong."""
-    with worker_process() as worker:
-        return worker.submit(_measure, path, settings, inputs, expected).result()
+    return call_in_new_process(_measure, path, settings, inputs, expected)
 
 
 def graph_cost(name: str, nodes: int, settings: Settings) -> Cost:
@@ -69,3 +69,19 @@ def weight_costs(layers: int, settings: Settings) -> Iterator[tuple[str, float, 
         yield "ONNX", weights_mb, measure(folder / MODEL_FILE, settings, inputs, expected)
         package = Runtime().convert(folder / MODEL_FILE, folder / "package")
         yield "package", weights_mb, measure(package, settings, inputs, expected)
+
+
+def report(threads: int) -> None:
+    settings = {"runtime.backends": "cpu", "cpu.threads": threads}
+    titles = ["load, ms", "first run, ms", "describe, ms", "peak, MB"]
+    print_header(["{:,} / {:,} nodes".format(*NODE_COUNTS), *titles])
+    for name in GRAPHS:
+        costs = [graph_cost(name, nodes, settings) for nodes in NODE_COUNTS]
+        pairs = zip(*map(astuple, costs), strict=True)
+        print_row([name, *(f"{few:.0f} / {many:.0f} ({many / few:.1f}x)" for few, many in pairs)])
+
+    print_header(["Form", "weights, MB", "load, ms", "first run, ms", "peak, MB"])
+    for layers in LAYER_COUNTS:
+        for form, weights_mb, cost in weight_costs(layers, settings):
+            figures = [weights_mb, cost.load_ms, cost.first_run_ms, cost.peak_mb]
+            print_row([form, *(f"{figure:.0f}" for figure in figures)])

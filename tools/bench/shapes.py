@@ -1,7 +1,6 @@
 """Measures what a new input shape costs, in time and in memory."""
 
 import itertools
-import os
 import random
 import statistics
 import time
@@ -11,6 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from engines import tenon_session
+from make_models import make
+from new_process import call_in_new_process
+from process_memory import resident_bytes
+from tables import print_header, print_row
 from testdir import MODEL_FILE, Tensors
 
 TOKEN_COUNTS = range(8, 129)  # far more than the session's cache of bound shapes holds
@@ -65,13 +68,8 @@ def time_new_and_seen(folder: Path, threads: int) -> tuple[Passage, Passage]:
     return new_cost, seen_cost
 
 
-def resident_mib() -> float:
-    pages = int(Path("/proc/self/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
-
-
 def memory_over_shapes(folder: Path) -> list[tuple[int, float]]:
-    """Lists the number of distinct shapes run so far, and resident memory then.
+    """Lists the number of distinct shapes run so far, and resident memory then, in MiB.
 
     The largest shape goes first: memory may grow with the size of a shape, not with their number.
     """
@@ -82,5 +80,19 @@ def memory_over_shapes(folder: Path) -> list[tuple[int, float]]:
     for count, shape in enumerate([largest, *others], start=1):
         session.run(sentences(*shape))
         if count in (1, 100) or count % MEMORY_SAMPLE_EVERY == 0:
-            samples.append((count, resident_mib()))
+            samples.append((count, resident_bytes() / 2**20))
     return samples
+
+
+def report(thread_counts: list[int]) -> None:
+    minilm, thin_minilm = make("suite", "minilm_l6"), make("extras", "minilm_l6_thin")
+    print_header(["Threads", "new shapes, ms", "seen shapes, ms", "slower by", "binds per call"])
+    for threads in thread_counts:
+        new, seen = call_in_new_process(time_new_and_seen, minilm, threads)
+        times = [f"{new.total_ms:.0f}", f"{seen.total_ms:.0f}"]
+        binds = f"{new.binds_per_call:.1f} / {seen.binds_per_call:.1f}"
+        print_row([threads, *times, f"{new.total_ms / seen.total_ms - 1:.1%}", binds])
+
+    print_header(["Distinct shapes run", "resident memory, MiB"])
+    for count, resident in call_in_new_process(memory_over_shapes, thin_minilm):
+        print_row([count, f"{resident:.1f}"])

@@ -2,25 +2,27 @@
 
 import ctypes
 import json
-import multiprocessing
 import os
 import random
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import onnx
 
-from tenon_ctypes import Model, Runtime, Session, build_dir
+from new_process import call_in_new_process
+from process_memory import MB, resident_bytes
+from tables import print_header, print_row
+from tenon_ctypes import Model, Runtime, Session, TenonError, build_dir
 
 BACKENDS = ("reference", "cpu", "vulkan", "opengl", "webnn")
 WIDTH = 16
 MOST_ROWS = 200
 RECENT_SHAPES = 8
 CHECKPOINTS = 4
+UNAVAILABLE = 4  # TENON_ERROR_UNAVAILABLE
 # Its index check, its weights and its free size each give a backend something to keep.
 MODEL = f"""<ir_version: 10, opset_import: ["": 21]>
     g (int64[n] rows, float[n, {WIDTH}] x) => (float[n, {WIDTH}] y) {{
@@ -65,10 +67,6 @@ class _Mallinfo(ctypes.Structure):
 
 _mallinfo = ctypes.CDLL(None).mallinfo2
 _mallinfo.restype = _Mallinfo
-
-
-def resident_bytes() -> int:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
 def take_census(count_objects: ObjectCounter) -> Census:
@@ -148,8 +146,7 @@ class Soak:
 
 def measure(backend: str, lengths: Lengths, own_drivers: bool = False) -> History:
     """In a process of its own. `own_drivers` uses the machine's GPU, and counts no objects."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as worker:
-        return worker.submit(_measure_here, backend, lengths, own_drivers).result()
+    return call_in_new_process(_measure_here, backend, lengths, own_drivers)
 
 
 def _measure_here(backend: str, lengths: Lengths, own_drivers: bool) -> History:
@@ -168,3 +165,22 @@ def _measure_here(backend: str, lengths: Lengths, own_drivers: bool) -> History:
                 if step % (length // CHECKPOINTS) == 0:
                     history[phase][step] = take_census(count_objects)
         return history
+
+
+def report(backends: list[str], own_drivers: bool) -> None:
+    titles = ["resident, MB", "heap, MB", "descriptors", "threads", "mappings", "device objects"]
+    for backend in backends:
+        try:
+            history = measure(backend, Lengths(), own_drivers)
+        except TenonError as error:
+            if error.code != UNAVAILABLE:
+                raise
+            print(f"\n{error}")
+            continue
+        print_header([f"{backend}, after", *titles])
+        for phase, censuses in history.items():
+            for steps, census in censuses.items():
+                sizes = [f"{size / MB:.2f}" for size in (census.resident_bytes, census.heap_bytes)]
+                objects = "-" if census.device_objects is None else census.device_objects
+                counts = [census.descriptors, census.threads, census.mappings, objects]
+                print_row([f"{steps:,} {phase}", *sizes, *counts])

@@ -32,7 +32,7 @@ LIBRARIES = {
     "webnn": "lib/tenon/tenon_webnn.so",
 }
 NATIVE, DECOMPOSED, DECLINED, HOST = "native", "decomposed", "-", "host"
-UNSUPPORTED = 3
+UNSUPPORTED = 3  # TENON_ERROR_UNSUPPORTED
 # ONNX's cases say little about these: one's all cast to rare types, and the other's are so small
 # that they count as shape arithmetic.
 LEFT_OUT = {"CastLike", "EyeLike"}

@@ -1,4 +1,7 @@
-"""ONNX test directories: model.onnx beside test_data_set_N/{input,output}_N.pb."""
+"""ONNX test directories, and the error of an answer against theirs.
+
+One has model.onnx beside test_data_set_N/{input,output}_N.pb.
+"""
 
 import os
 from collections.abc import Mapping

@@ -6,6 +6,7 @@ import pytest
 import scaling
 from core.limits.hostile import graph
 from large_graphs import GRAPHS
+from process_memory import MB
 from tenon_ctypes import Model, Runtime, Session
 
 CPU = {"runtime.backends": "cpu"}
@@ -70,7 +71,7 @@ def test_a_hundred_thousand_nodes(name):
 def test_more_than_two_gibibytes_of_weights():
     forms = []
     for form, weights_mb, cost in scaling.weight_costs(33, CPU | {"limits.memory_bytes": "2400M"}):
-        assert weights_mb * scaling.MB > 2**31
+        assert weights_mb * MB > 2**31
         assert cost.peak_mb < 1.1 * weights_mb
         forms.append(form)
     assert forms == ["ONNX", "package"]

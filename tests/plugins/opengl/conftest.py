@@ -1,13 +1,12 @@
 """An application with a context, and a driver that is watched and goes wrong on request."""
 
-import multiprocessing
 import os
 import shutil
 import subprocess
-from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
+from new_process import call_in_new_process
 from plugins.gpu.backends import OPENGL
 from plugins.opengl import application
 from plugins.vulkan.conftest import driver  # noqa: F401
@@ -53,9 +52,4 @@ def faulty_egl(build_dir, tmp_path, monkeypatch):
 def in_new_process(pytestconfig, monkeypatch):
     """Calls a function there: a process keeps the first EGL that it loads, and Mesa's settings."""
     monkeypatch.syspath_prepend(pytestconfig.rootpath)  # from which pytest names the test modules
-
-    def call(function, *arguments):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            return pool.submit(function, *arguments).result()
-
-    return call
+    return call_in_new_process
