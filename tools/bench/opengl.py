@@ -13,7 +13,7 @@ import time
 
 import numpy as np
 
-import suite
+from catalog import SUITE
 from make_models import make
 from tenon_ctypes import Model, Runtime, Session, Settings
 from testdir import FP32_TOLERANCE, MODEL_FILE, Tensors, read_data_sets, worst_error
@@ -57,7 +57,7 @@ def race(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    names = list(suite.ARCHITECTURES)
+    names = list(SUITE)
     parser.add_argument("--models", nargs="+", default=names, choices=names)
     parser.add_argument("--batches", nargs="+", type=int, default=[1, 32])
     parser.add_argument("--seconds", type=float, default=0.5, help="of timing for each row")
