@@ -9,6 +9,7 @@ A program that was written for ONNX Runtime can `import tenon as onnxruntime`.
 from tenon import _native
 from tenon._model import Model, Placement, Port, Timing
 from tenon._ort_binding import IOBinding, OrtValue
+from tenon._ort_metadata import ModelMetadata, NodeArg
 from tenon._ort_options import (
     ExecutionMode,
     ExecutionOrder,
@@ -26,7 +27,7 @@ from tenon._ort_providers import (
     get_device,
     preload_dlls,
 )
-from tenon._ort_session import InferenceSession, ModelMetadata, NodeArg
+from tenon._ort_session import InferenceSession
 from tenon._reports import (
     CancelledError,
     DeviceError,

@@ -65,6 +65,11 @@ def numpy_type(number: int) -> np.dtype[Any]:
     return np.dtype(scalar)
 
 
+def onnx_tensor_type(name: str) -> str:
+    """As in "tensor(float)", for "float32"."""
+    return f"tensor({ELEMENT_TYPES[NUMBERS[name]].onnx_name})"
+
+
 def pack(octets: Array, bits: int) -> Array:
     """ml_dtypes gives each narrow element a byte, where Tenon packs them from the low bits up."""
     if bits >= 8:

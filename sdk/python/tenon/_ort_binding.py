@@ -60,7 +60,7 @@ class OrtValue:
         return _dtypes.NUMBERS[self._tenon_tensor.dtype]
 
     def data_type(self) -> str:
-        return f"tensor({_dtypes.ELEMENT_TYPES[self.element_type()].onnx_name})"
+        return _dtypes.onnx_tensor_type(self._tenon_tensor.dtype)
 
     def device_name(self) -> str:
         return self._tenon_tensor.backend or "cpu"

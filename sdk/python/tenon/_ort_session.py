@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import copy
-import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tenon import _dtypes, _native
-from tenon._model import Inputs, Model, Port
+from tenon import _native
+from tenon._model import Inputs, Model
 from tenon._ort_binding import IOBinding, OrtValue, to_ort_value
+from tenon._ort_metadata import ModelMetadata, NodeArg, model_metadata, node_arg
 from tenon._ort_options import RunOptions, SessionOptions
 from tenon._ort_providers import (
     ProviderOptions,
@@ -29,24 +28,6 @@ from tenon._workers import Workers
 Result = TypeVar("Result")
 
 _DIM_NAMES = "model.dim_names"
-
-
-@dataclass(frozen=True)
-class NodeArg:
-    name: str
-    type: str
-    shape: list[int | str | None]
-
-
-@dataclass(frozen=True)
-class ModelMetadata:
-    producer_name: str
-    graph_name: str
-    domain: str
-    description: str
-    graph_description: str
-    version: int
-    custom_metadata_map: dict[str, str]
 
 
 class InferenceSession:
@@ -151,30 +132,17 @@ class InferenceSession:
         iobinding._results = {name: to_ort_value(name, result) for name, result in results.items()}
 
     def get_inputs(self) -> list[NodeArg]:
-        return [_node_arg(port, self._unnamed_sizes) for port in self._inputs]
+        return [node_arg(port, self._unnamed_sizes) for port in self._inputs]
 
     def get_outputs(self) -> list[NodeArg]:
-        return [_node_arg(port, self._unnamed_sizes) for port in self._outputs]
+        return [node_arg(port, self._unnamed_sizes) for port in self._outputs]
 
     def get_overridable_initializers(self) -> list[NodeArg]:
         """To Tenon, every initializer is a constant."""
         return []
 
     def get_modelmeta(self) -> ModelMetadata:
-        entries = dict(self._model.metadata)
-        entries.pop("onnx.producer_version", None)
-        # An author may have used this key for a text.
-        has_version = re.fullmatch("-?[0-9]{1,19}", entries.get("onnx.model_version", ""))
-        version = int(entries.pop("onnx.model_version")) if has_version else 0
-        return ModelMetadata(
-            producer_name=entries.pop("onnx.producer_name", ""),
-            graph_name=entries.pop("onnx.graph_name", ""),
-            domain=entries.pop("onnx.domain", ""),
-            description=entries.pop("onnx.doc_string", ""),
-            graph_description=entries.pop("onnx.graph_doc_string", ""),
-            version=version,
-            custom_metadata_map=entries,
-        )
+        return model_metadata(self._model.metadata)
 
     def get_providers(self) -> list[str]:
         return provider_names(self._backends)
@@ -310,17 +278,3 @@ def _load_with_known_sizes(source: str | bytes, config: Mapping[str, str]) -> Mo
                 logger.warning("%s is ignored: %s", key, str(error))
                 return _load_with_known_sizes(source, {k: config[k] for k in config if k != key})
         raise
-
-
-def _node_arg(port: Port, unnamed_sizes: set[str]) -> NodeArg:
-    kind = f"tensor({_dtypes.ELEMENT_TYPES[_dtypes.NUMBERS[port.dtype]].onnx_name})"
-    kind = f"seq({kind})" if port.is_sequence else kind
-    kind = f"optional({kind})" if port.is_optional else kind
-    return NodeArg(port.name, kind, [_shown(size, unnamed_sizes) for size in port.shape or ()])
-
-
-def _shown(size: int | str, unnamed_sizes: set[str]) -> int | str | None:
-    """The names that Tenon makes up are not the file's, alone or in an expression."""
-    if isinstance(size, int):
-        return size
-    return None if size in ("", "?") or any(name in size for name in unnamed_sizes) else size
