@@ -11,7 +11,7 @@ from PIL import Image
 from plugins.http.server import Server
 from plugins.webdnn.networks import Network, classifier
 from support.onnx_models import parse_model, write_test_dir
-from support.paths import ROOT
+from support.paths import DEMO
 from support.text_models import text_model
 from tenon_ctypes import Runtime
 
@@ -63,7 +63,7 @@ def stand_ins(build_dir, tmp_path_factory):
     write_test_dir(folder / "case", picture_classifier(), [call])
     write_arrays(folder)
     for name in ("photo.jpg", "cat.jpg", "coffee.png"):
-        Image.open(ROOT / "tools/demo/sample.png").convert("RGB").save(folder / name)
+        Image.open(DEMO / "sample.png").convert("RGB").save(folder / name)
     for name in ("labels.txt", "imagenet.txt"):
         (folder / name).write_text("".join(f"class {index}\n" for index in range(CLASSES)))
     for descriptor in ("fallback", "webgl"):

@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 
 from plugins.cpu.operator_cases import Graph, fixed, one_node, real, whole
+from support.single_node import ints
 
 INT64 = np.iinfo(np.int64)
 INT32 = np.iinfo(np.int32)
@@ -35,10 +36,6 @@ class Case:
                 array = sound.copy()
                 array.flat[-1] = value
                 yield value, feeds | {self.spoilt: array}
-
-
-def longs(*values):
-    return np.array(values, np.int64)
 
 
 def picks(*shape, dtype=np.int64):
@@ -125,13 +122,13 @@ CASES = {
     "ScatterND": index_case("ScatterND", ROWS, np.array([[2], [0]]), real(2, 3)),
     "ScatterND adding": index_case("ScatterND", ROWS, picks(2, 2), real(2), reduction="add"),
     "TensorScatter": Case(
-        one_node("TensorScatter", real(2, 5, 3), real(2, 2, 3), longs(0, 3)),
+        one_node("TensorScatter", real(2, 5, 3), real(2, 2, 3), ints(0, 3)),
         "x2",
         "do not fit a cache of 5",
         [4, -1, *FAR],
     ),
     "TensorScatter in a circle": Case(
-        one_node("TensorScatter", real(2, 5, 3), real(2, 2, 3), longs(0, 3), mode="circular"),
+        one_node("TensorScatter", real(2, 5, 3), real(2, 2, 3), ints(0, 3), mode="circular"),
         "x2",
         None,
         [value for value in FAR if value > 0],
@@ -145,20 +142,20 @@ CASES = {
     ),
     "MaxUnpool": Case(
         one_node(
-            "MaxUnpool", real(1, 1, 2), longs(0, 3).reshape(1, 1, 2), kernel_shape=[2], strides=[2]
+            "MaxUnpool", real(1, 1, 2), ints(0, 3).reshape(1, 1, 2), kernel_shape=[2], strides=[2]
         ),
         "x1",
         r"index .* is outside \[0, 4\)",
         [4, -1, *FAR],
     ),
     "RoiAlign's images": Case(
-        one_node("RoiAlign", IMAGE, BOXES, longs(0, 0)), "x2", "a region is in image", [1, -1, *FAR]
+        one_node("RoiAlign", IMAGE, BOXES, ints(0, 0)), "x2", "a region is in image", [1, -1, *FAR]
     ),
     "RoiAlign's regions": Case(
-        one_node("RoiAlign", IMAGE, BOXES, longs(0, 0)), "x1", "has the coordinate", NOT_FINITE
+        one_node("RoiAlign", IMAGE, BOXES, ints(0, 0)), "x1", "has the coordinate", NOT_FINITE
     ),
     "RoiAlign off the image": Case(
-        one_node("RoiAlign", IMAGE, BOXES, longs(0, 0)), "x1", None, [-1000, 1000]
+        one_node("RoiAlign", IMAGE, BOXES, ints(0, 0)), "x1", None, [-1000, 1000]
     ),
     "MaxRoiPool": Case(
         one_node("MaxRoiPool", IMAGE, np.float32([[0, 0, 0, 2, 2]]), pooled_shape=[2, 2]),
@@ -169,9 +166,9 @@ CASES = {
     "Compress": Case(
         one_node("Compress", ROWS, np.array([1, 0, 1, 0], bool), axis=0), "x1", OUT_OF_RANGE, [True]
     ),
-    "TopK": size_case("TopK", ROWS, longs(2), message="K is", values=[4, *FAR], outputs=2),
+    "TopK": size_case("TopK", ROWS, ints(2), message="K is", values=[4, *FAR], outputs=2),
     "ReverseSequence": size_case(
-        "ReverseSequence", ROWS, longs(1, 3, 2), message="sequence length is", values=[4, -1, *FAR]
+        "ReverseSequence", ROWS, ints(1, 3, 2), message="sequence length is", values=[4, -1, *FAR]
     ),
     "SequenceAt": sequence_case("y = SequenceAt(s, i)", [2, -3]),
     "SequenceInsert": sequence_case(
@@ -184,7 +181,7 @@ CASES = {
         "s = SplitToSequence(x, i); y = ConcatFromSequence<axis = 1>(s)",
         "do not add up",
         x=real(4, 3),
-        i=longs(2, 2),
+        i=ints(2, 2),
     ),
     "RNN": recurrent_case("RNN", 1),
     "GRU": recurrent_case("GRU", 3),
@@ -196,7 +193,7 @@ CASES = {
         [3, *FAR],
     ),
     "Attention's lengths": Case(
-        one_node("Attention", IMAGE, IMAGE, IMAGE, None, None, None, longs(3)),
+        one_node("Attention", IMAGE, IMAGE, IMAGE, None, None, None, ints(3)),
         "x6",
         None,
         [value for value in FAR if value > 0],
@@ -215,36 +212,34 @@ CASES = {
     ),
     "Trilu": Case(one_node("Trilu", ROWS, np.array(1)), "x1", None),
     "Trilu by int32": Case(one_node("Trilu", ROWS, np.int32(-1), upper=0), "x1", None),
-    "Slice's start": Case(one_node("Slice", ROWS, longs(1), longs(3)), "x1", None),
-    "Slice's end": Case(one_node("Slice", ROWS, longs(1), longs(3)), "x2", None),
+    "Slice's start": Case(one_node("Slice", ROWS, ints(1), ints(3)), "x1", None),
+    "Slice's end": Case(one_node("Slice", ROWS, ints(1), ints(3)), "x2", None),
     "Slice's axis": size_case(
-        "Slice", ROWS, longs(1), longs(3), longs(0), message="axis", values=AXES, spoilt="x3"
+        "Slice", ROWS, ints(1), ints(3), ints(0), message="axis", values=AXES, spoilt="x3"
     ),
-    "Slice's step": Case(one_node("Slice", ROWS, longs(1), longs(3), None, longs(1)), "x4", None),
-    "Split": size_case(
-        "Split", ROWS, longs(1, 2), message="parts|overflows", values=FAR, outputs=2
-    ),
+    "Slice's step": Case(one_node("Slice", ROWS, ints(1), ints(3), None, ints(1)), "x4", None),
+    "Split": size_case("Split", ROWS, ints(1, 2), message="parts|overflows", values=FAR, outputs=2),
     "Pad": size_case(
-        "Pad", ROWS, longs(1, 0, 0, 1), message=f"negative|{TOO_LARGE}", values=[-4, *VAST]
+        "Pad", ROWS, ints(1, 0, 0, 1), message=f"negative|{TOO_LARGE}", values=[-4, *VAST]
     ),
     "Pad by reflection": size_case(
         "Pad",
         ROWS,
-        longs(0, 1, 0, 1),
+        ints(0, 1, 0, 1),
         message="no elements|negative",
         values=[-3, -5],
         mode="reflect",
     ),
-    "Reshape": size_case("Reshape", ROWS, longs(1, 9), message="shape|overflows", values=FAR),
+    "Reshape": size_case("Reshape", ROWS, ints(1, 9), message="shape|overflows", values=FAR),
     "Expand": size_case(
-        "Expand", real(3, 1), longs(3, 4), message=f"negative|{TOO_LARGE}", values=NEGATIVE + VAST
+        "Expand", real(3, 1), ints(3, 4), message=f"negative|{TOO_LARGE}", values=NEGATIVE + VAST
     ),
     "Tile": size_case(
-        "Tile", ROWS, longs(1, 2), message=f"negative|{TOO_LARGE}", values=NEGATIVE + VAST
+        "Tile", ROWS, ints(1, 2), message=f"negative|{TOO_LARGE}", values=NEGATIVE + VAST
     ),
     "ConstantOfShape": size_case(
         "ConstantOfShape",
-        longs(2, 2),
+        ints(2, 2),
         message=f"negative|{TOO_LARGE}",
         values=NEGATIVE + VAST,
         spoilt="x0",
@@ -257,7 +252,7 @@ CASES = {
         IMAGE,
         None,
         None,
-        longs(1, 2, 5, 3),
+        ints(1, 2, 5, 3),
         message=f"negative|{TOO_LARGE}",
         values=NEGATIVE + VAST,
         spoilt="x3",
@@ -286,7 +281,7 @@ CASES = {
         NOT_FINITE,
     ),
     **{
-        f"{op}'s axis": size_case(op, real(3, 1), longs(1), message="axis", values=AXES)
+        f"{op}'s axis": size_case(op, real(3, 1), ints(1), message="axis", values=AXES)
         for op in ["CumSum", "ReduceSum", "Squeeze", "Unsqueeze"]
     },
 }

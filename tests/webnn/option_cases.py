@@ -134,9 +134,8 @@ def normalisations():
     scale, bias = rand(2, 4, 5)
     y = ort("LayerNormalization", x, scale, bias, axis=2, epsilon=0.1)
     options = {"scale": scale, "bias": bias, "axes": [3, 0], "epsilon": 0.1}
-    yield call("layerNormalization", x.transpose(3, 0, 1, 2), **options).gives(
-        y.transpose(3, 0, 1, 2)
-    )
+    order = (3, 0, 1, 2)
+    yield call("layerNormalization", x.transpose(order), **options).gives(y.transpose(order))
 
 
 def reductions():
@@ -145,20 +144,17 @@ def reductions():
         op, peer = f"reduce{name}", f"Reduce{name}".replace("Product", "Prod")
         yield call(op, x, axes=[2, 0], keepDimensions=True).gives(ort(peer, x, [0, 2]))
         yield call(op, x, axes=[]).gives(ort(peer, x[..., None], [3], keepdims=0))
-    for flags in [(1, 0), (0, 1), (1, 1)]:
-        y = ort("CumSum", x, np.int64(1), exclusive=flags[0], reverse=flags[1])
-        yield call("cumulativeSum", x, 1, exclusive=bool(flags[0]), reversed=bool(flags[1])).gives(
-            y
-        )
+    for exclusive, reverse in [(True, False), (False, True), (True, True)]:
+        y = ort("CumSum", x, np.int64(1), exclusive=int(exclusive), reverse=int(reverse))
+        yield call("cumulativeSum", x, 1, exclusive=exclusive, reversed=reverse).gives(y)
 
 
 def extremes():
     x = RANDOM.integers(0, 3, (3, 2, 4)).astype(np.float32)
     rows = x.transpose(1, 0, 2).reshape(2, 12)
     for op, peer in [("argMin", "ArgMin"), ("argMax", "ArgMax")]:
-        yield call(op, x, 2, keepDimensions=True, outputDataType="int64").gives(
-            ort(peer, x, axis=2)
-        )
+        y = ort(peer, x, axis=2)
+        yield call(op, x, 2, keepDimensions=True, outputDataType="int64").gives(y)
         y = ort(peer, rows, axis=1, select_last_index=1).reshape(1, 2, 1)
         yield call(op, x, axes=[2, 0], keepDimensions=True, selectLastIndex=True).gives(y)
         yield call(op, x).gives(ort(peer, x.ravel(), keepdims=0))
@@ -171,15 +167,13 @@ def movement():
     y = ort("Pad", x, before + after, np.float32(7))
     yield call("pad", x, before, after, mode="constant", value=7).gives(y)
     for mode, peer in [("edge", "edge"), ("reflection", "reflect")]:
-        yield call("pad", x, before, after, mode=mode).gives(
-            ort("Pad", x, before + after, mode=peer)
-        )
+        y = ort("Pad", x, before + after, mode=peer)
+        yield call("pad", x, before, after, mode=mode).gives(y)
     # ONNX has no such mode.
     y = np.pad(x, [(3, 1), (0, 4), (2, 0)], "symmetric")
     yield call("pad", x, [3, 0, 2], [1, 4, 0], mode="symmetric").gives(y)
-    yield call("reverse", x, axes=[2, 0]).gives(
-        ort("Slice", x, [-1, -1], [-9, -9], [0, 2], [-1, -1])
-    )
+    y = ort("Slice", x, [-1, -1], [-9, -9], [0, 2], [-1, -1])
+    yield call("reverse", x, axes=[2, 0]).gives(y)
     y = ort("Slice", x, [0, 1, 0], [3, 4, 5], [0, 1, 2], [2, 1, 3])
     yield call("slice", x, [0, 1, 0], [3, 3, 5], strides=[2, 1, 3]).gives(y)
     halves = [ort("Slice", x, [start], [start + 2], [1]) for start in (0, 2)]

@@ -114,9 +114,8 @@ class RandomGraph:
     def step_activation(self, x):
         gelus = [s.gelu_erf, s.gelu_erf_grouped, s.gelu_tanh, s.gelu_tanh_factored]
         others = [s.silu, s.quick_gelu, s.hard_swish, s.hard_swish_clipped]
-        return self.pick([*gelus, *others, lambda g, y: g.Clip(y, 0.0, 1.5)])(
-            self.g, x.name
-        ), x.shape
+        activation = self.pick([*gelus, *others, lambda g, y: g.Clip(y, 0.0, 1.5)])
+        return activation(self.g, x.name), x.shape
 
     def step_broadcast(self, x):
         operands = [x.name, self._broadcast_operand(x)]
@@ -184,9 +183,8 @@ class RandomGraph:
         axis = self._axis(x)
         need(fixed(x.shape[axis]) % 2 == 0)
         first, second = self.g.Split(x.name, outputs=2, axis=axis, num_outputs=2)
-        return self.g.Mul(first, self.g.Sigmoid(second)), replaced(
-            x.shape, axis, x.shape[axis] // 2
-        )
+        y = self.g.Mul(first, self.g.Sigmoid(second))
+        return y, replaced(x.shape, axis, x.shape[axis] // 2)
 
     def step_concat(self, x):
         axis = self._axis(x)
@@ -197,9 +195,9 @@ class RandomGraph:
     def step_reduce(self, x):
         axis = self._axis(x)
         y = getattr(self.g, self.pick(["ReduceMean", "ReduceMax"]))(x.name, [self._spelt(axis, x)])
-        return (
-            (self.g.Sub(x.name, y), x.shape) if self._chance() else (y, replaced(x.shape, axis, 1))
-        )
+        if self._chance():
+            return self.g.Sub(x.name, y), x.shape
+        return y, replaced(x.shape, axis, 1)
 
     def step_softmax(self, x):
         return self.g.Softmax(x.name, axis=self._spelt(self._axis(x), x)), x.shape
@@ -293,7 +291,7 @@ class RandomGraph:
         shape = self._scaled(x, outputs, 1 / stride)
         return self._after_layer(y, outputs, rank), shape, outputs / channels
 
-    step_conv_again = step_conv
+    step_conv_again = step_conv  # so that it is picked twice as often
 
     def step_conv_transpose(self, x):
         channels, rank = self._image(x)

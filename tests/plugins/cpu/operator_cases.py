@@ -164,6 +164,17 @@ def usable_isas():
     return usable
 
 
+def assert_variants_match(results, expected, rtol, atol):
+    """`results` has each variant's outputs. Only float32 ones may differ, by the tolerance."""
+    for variant, outputs in results.items():
+        for name, wanted in expected.items():
+            actual, label = outputs[name], f"{name} ({variant})"
+            if wanted.dtype == np.float32:
+                np.testing.assert_allclose(actual, wanted, rtol, atol, err_msg=label, strict=True)
+            else:
+                np.testing.assert_array_equal(actual, wanted, label, strict=True)
+
+
 def assert_agrees(graph, rtol=0.0, atol=0.0, any_rank=True):
     """In each instruction set, from every layout, and with ranks that only bind reveals."""
     expected = run(graph, "reference")
@@ -173,12 +184,4 @@ def assert_agrees(graph, rtol=0.0, atol=0.0, any_rank=True):
         results["unknown ranks"] = run(graph, known_ranks=False)
     if convolved := graph.after_convolutions():
         results["channels last"] = run(convolved)
-    for variant, actual in results.items():
-        for name, wanted in expected.items():
-            label = f"{name} ({variant})"
-            if wanted.dtype == np.float32:
-                np.testing.assert_allclose(
-                    actual[name], wanted, rtol, atol, err_msg=label, strict=True
-                )
-            else:
-                np.testing.assert_array_equal(actual[name], wanted, label, strict=True)
+    assert_variants_match(results, expected, rtol, atol)

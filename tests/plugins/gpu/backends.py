@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 
-from plugins.cpu.operator_cases import one_node, run
+from plugins.cpu.operator_cases import assert_variants_match, one_node, run
 from support.error_codes import UNAVAILABLE
 from support.paths import ROOT
 from tenon_ctypes import Model, Runtime, Session, TenonError, build_dir
@@ -61,10 +61,8 @@ class GpuBackend:
         """Its folder and settings, for the `tenon` command."""
         options = ["--plugin-dir", self.library.parent]
         for key, value in self.settings.items():
-            options += [
-                "--set",
-                f"{key}={str(value).lower() if isinstance(value, bool) else value}",
-            ]
+            text = str(value).lower() if isinstance(value, bool) else value
+            options += ["--set", f"{key}={text}"]
         return options
 
     def session(self, graph, known_ranks=True):
@@ -79,16 +77,7 @@ class GpuBackend:
         if any(array.ndim == 4 and array.size > 0 for array in graph.feeds().values()):
             variants["channels last"] = graph.after_convolutions() or graph
         results = {label: self.run(variant) for label, variant in variants.items()}
-        for name, wanted in run(graph, "reference").items():
-            exact = wanted.dtype != np.float32
-            for label, outputs in results.items():
-                message = f"{name} ({label})"
-                if exact:
-                    np.testing.assert_array_equal(outputs[name], wanted, message, strict=True)
-                else:
-                    np.testing.assert_allclose(
-                        outputs[name], wanted, rtol, atol, err_msg=message, strict=True
-                    )
+        assert_variants_match(results, run(graph, "reference"), rtol, atol)
 
 
 def _lasting_msl_cache():
@@ -113,9 +102,4 @@ MSL_CPU = GpuBackend(
 OPENGL = GpuBackend("opengl", {"opengl.context": "gl"}, variant="gl")
 OPENGL_ES = GpuBackend("opengl", {"opengl.context": "gles"}, variant="es")
 
-BACKENDS = [
-    MSL_CPU,
-    OPENGL,
-    OPENGL_ES,
-    VULKAN,
-]
+BACKENDS = [MSL_CPU, OPENGL, OPENGL_ES, VULKAN]
