@@ -11,7 +11,6 @@
 #ifndef TENON_GRAPH_H
 #define TENON_GRAPH_H
 
-#include "tenon/plugin.h"
 #include "tenon/tenon.h"
 
 #ifdef __cplusplus
@@ -40,10 +39,6 @@ TENON_API tenon_error* TENON_CALL tenon_builder_add_node(tenon_builder* builder,
 /* A value's name, type and shape. */
 TENON_API tenon_error* TENON_CALL tenon_builder_describe(tenon_builder* builder, tenon_id id,
                                                          const tenon_port** port);
-
-/* The backend that is offered each node first, under the runtime's own options. It is started. */
-TENON_API tenon_error* TENON_CALL tenon_builder_first_backend(tenon_builder* builder,
-                                                              const char** name);
 
 /* Replaces the outputs. The calls below see only the nodes and inputs that these depend on. */
 TENON_API tenon_error* TENON_CALL tenon_builder_set_outputs(tenon_builder* builder, size_t count,

@@ -144,11 +144,6 @@ class Builder {
     return Port::from(*handles::call<const tenon_port*>(tenon_builder_describe, raw(), id));
   }
 
-  /// The backend that is offered each node first, under the runtime's own options.
-  std::string first_backend() const {
-    return handles::call<const char*>(tenon_builder_first_backend, raw());
-  }
-
   /// Replaces the outputs. The calls below see only the nodes and inputs that these depend on.
   void set_outputs(const std::vector<std::pair<std::string, tenon_id>>& outputs) {
     std::vector<const char*> names;

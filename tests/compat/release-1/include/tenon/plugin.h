@@ -16,8 +16,6 @@ extern "C" {
 
 /* Changes only with a break; additions show in struct sizes. */
 #define TENON_ABI_VERSION 1
-/* The ONNX opset whose meaning the standard operators have. */
-#define TENON_OPSET 26
 
 typedef struct tenon_context tenon_context;     /* one runtime, as its plugins see it */
 typedef struct tenon_constant tenon_constant;   /* a weight that has not been read yet */
@@ -55,26 +53,6 @@ typedef struct tenon_option {
  *
  * Operators mean what they do in the newest ONNX opset, and every attribute with a default is
  * present. Backends are offered tensors only: never a subgraph, a sequence or shape arithmetic. */
-
-typedef int32_t tenon_attribute_type;
-enum {
-  TENON_ATTRIBUTE_INT = 0,     /* data: int64_t[1] */
-  TENON_ATTRIBUTE_FLOAT = 1,   /* float[1] */
-  TENON_ATTRIBUTE_STRING = 2,  /* const char*[1] */
-  TENON_ATTRIBUTE_INTS = 3,    /* int64_t[count] */
-  TENON_ATTRIBUTE_FLOATS = 4,  /* float[count] */
-  TENON_ATTRIBUTE_STRINGS = 5, /* const char*[count] */
-  TENON_ATTRIBUTE_TENSOR = 6,  /* tenon_tensor[1], on the host */
-  TENON_ATTRIBUTE_GRAPH = 7    /* tenon_graph*[1], from formats only */
-};
-
-typedef struct tenon_attribute {
-  uint32_t size;
-  tenon_attribute_type type;
-  const char* name;
-  const void* data;
-  size_t count;
-} tenon_attribute;
 
 typedef struct tenon_operand {
   uint32_t size;
@@ -328,24 +306,6 @@ typedef struct tenon_decoder {
 } tenon_decoder;
 
 /* ---- Formats: from a file to a graph. Called from any thread. ---- */
-
-/* A value of a graph under construction, unique within the model. A subgraph may use the values of
- * the graphs around it. */
-typedef uint32_t tenon_id;
-enum { TENON_OMITTED = 0 }; /* an optional input that is left out */
-
-typedef struct tenon_node_spec {
-  uint32_t size;
-  const char* name;
-  const char* domain;
-  const char* op;
-  size_t input_count;
-  const tenon_id* inputs;
-  size_t output_count;
-  const char* const* output_names;
-  size_t attribute_count;
-  const tenon_attribute* const* attributes;
-} tenon_node_spec;
 
 typedef struct tenon_import_args {
   uint32_t size;

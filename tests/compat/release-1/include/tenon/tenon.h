@@ -86,6 +86,9 @@ TENON_API tenon_error* TENON_CALL tenon_runtime_check_backend(tenon_runtime* run
 /* The available backends that a model uses when nobody chooses, best first, between commas. */
 TENON_API tenon_error* TENON_CALL tenon_runtime_default_order(tenon_runtime* runtime,
                                                               const char** names);
+/* The backend that is offered each node first, under the runtime's own options. It is started. */
+TENON_API tenon_error* TENON_CALL tenon_runtime_first_backend(tenon_runtime* runtime,
+                                                              const char** name);
 /* JSON: each folder searched, and each library with its offers or the reason it was refused. */
 TENON_API tenon_error* TENON_CALL tenon_runtime_describe(tenon_runtime* runtime, const char** json);
 /* Has the backends give back memory that they keep for reuse. Runs may be in progress. */
@@ -256,8 +259,9 @@ typedef struct tenon_timing {
   uint64_t flops; /* 0 when not counted */
 } tenon_timing;
 
-TENON_API void TENON_CALL tenon_session_set_profiling(tenon_session* session, int32_t enabled);
-/* Timings are valid until the next run. */
+TENON_API tenon_error* TENON_CALL tenon_session_set_profiling(tenon_session* session,
+                                                              int32_t enabled);
+/* Timings are valid until the next run. There are none during an asynchronous run. */
 TENON_API size_t TENON_CALL tenon_session_timing_count(const tenon_session* session);
 TENON_API const tenon_timing* TENON_CALL tenon_session_timing(const tenon_session* session,
                                                               size_t index);
@@ -271,8 +275,8 @@ typedef struct tenon_counters {
   uint64_t reserved_bytes; /* held now for tensors and scratch, on the host and on devices */
 } tenon_counters;
 
-TENON_API void TENON_CALL tenon_session_counters(const tenon_session* session,
-                                                 tenon_counters* counters);
+TENON_API tenon_error* TENON_CALL tenon_session_counters(const tenon_session* session,
+                                                         tenon_counters* counters);
 
 #ifdef __cplusplus
 }

@@ -23,6 +23,7 @@ extern "C" {
 /* A failure, owned by whoever receives it. Calls that can fail return one, or NULL on success. */
 typedef struct tenon_error tenon_error;
 
+/* Later releases may add codes. */
 typedef int32_t tenon_code;
 enum {
   TENON_ERROR_INVALID_ARGUMENT = 1, /* the caller's input, options or configuration */
@@ -32,7 +33,8 @@ enum {
   TENON_ERROR_OUT_OF_MEMORY = 5,
   TENON_ERROR_DEVICE = 6,
   TENON_ERROR_CANCELLED = 7,
-  TENON_ERROR_INTERNAL = 8
+  TENON_ERROR_INTERNAL = 8,
+  TENON_ERROR_LIMIT = 9 /* past a key of [limits], which the user may raise */
 };
 
 /* Element types, numbered as in ONNX. Types narrower than a byte are packed from the low bits up,
@@ -95,6 +97,51 @@ typedef struct tenon_port {
   const int64_t* dims;          /* each a size or TENON_UNKNOWN */
   const char* const* dim_names; /* a placeholder or an expression for an unknown size, else NULL */
 } tenon_port;
+
+/* ---- Nodes, as applications and formats add them to a graph ---- */
+
+/* The ONNX opset whose meaning the standard operators have. */
+#define TENON_OPSET 26
+
+typedef int32_t tenon_attribute_type;
+enum {
+  TENON_ATTRIBUTE_INT = 0,     /* data: int64_t[1] */
+  TENON_ATTRIBUTE_FLOAT = 1,   /* float[1] */
+  TENON_ATTRIBUTE_STRING = 2,  /* const char*[1] */
+  TENON_ATTRIBUTE_INTS = 3,    /* int64_t[count] */
+  TENON_ATTRIBUTE_FLOATS = 4,  /* float[count] */
+  TENON_ATTRIBUTE_STRINGS = 5, /* const char*[count] */
+  TENON_ATTRIBUTE_TENSOR = 6,  /* tenon_tensor[1], on the host */
+  TENON_ATTRIBUTE_GRAPH = 7    /* tenon_graph*[1] of plugin.h, from formats only */
+};
+
+typedef struct tenon_attribute {
+  uint32_t size;
+  tenon_attribute_type type;
+  const char* name;
+  const void* data;
+  size_t count;
+} tenon_attribute;
+
+/* A value of a graph under construction, unique within the model. A subgraph may use the values of
+ * the graphs around it. */
+typedef uint32_t tenon_id;
+enum { TENON_OMITTED = 0 }; /* an optional input that is left out */
+
+typedef struct tenon_node_spec {
+  uint32_t size;
+  const char* name;
+  const char* domain;
+  const char* op;
+  size_t input_count;
+  const tenon_id* inputs;
+  size_t output_count;
+  const char* const* output_names;
+  size_t attribute_count;
+  const tenon_attribute* const* attributes;
+} tenon_node_spec;
+
+/* ---- The log and plugins ---- */
 
 typedef int32_t tenon_log_level;
 enum { TENON_LOG_DEBUG = 0, TENON_LOG_INFO = 1, TENON_LOG_WARNING = 2, TENON_LOG_ERROR = 3 };

@@ -84,6 +84,10 @@ class Runtime {
     }
     return names;
   }
+  /// The backend that is offered each node first, under the runtime's own options. It is started.
+  std::string first_backend() const {
+    return handles::call<const char*>(tenon_runtime_first_backend, raw());
+  }
   /// JSON: each folder searched, and each library with its offers or the reason it was refused.
   std::string describe() const { return handles::call<const char*>(tenon_runtime_describe, raw()); }
   /// Has the backends give back memory that they keep for reuse. Runs may be in progress.

@@ -104,7 +104,9 @@ class Session {
                  model_.log());
   }
 
-  void set_profiling(bool enabled) { tenon_session_set_profiling(raw(), enabled ? 1 : 0); }
+  void set_profiling(bool enabled) {
+    handles::check(tenon_session_set_profiling(raw(), enabled ? 1 : 0));
+  }
   /// Each kernel's turn in the last run. The strings are valid until the next run.
   std::vector<tenon_timing> timings() const {
     return handles::records<tenon_session>(raw(), tenon_session_timing_count(raw()),
@@ -113,7 +115,7 @@ class Session {
   tenon_counters counters() const {
     tenon_counters counters{};
     counters.size = sizeof(counters);
-    tenon_session_counters(raw(), &counters);
+    handles::check(tenon_session_counters(raw(), &counters));
     return counters;
   }
 

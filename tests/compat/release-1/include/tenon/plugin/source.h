@@ -35,7 +35,7 @@ typedef struct tenon_fetch_args {
 } tenon_fetch_args;
 
 /* A download is the files of one model, which are of use only together. The host opens it, fetches
- * each file, says `keep` if the format has accepted them all, and closes it. Until `keep` they are
+ * each file, says `keep` if the model has been accepted, and closes it. Until `keep` the files are
  * unverified, and must not displace an older copy. Each download serves one thread. */
 struct tenon_url_source {
   uint32_t size;
