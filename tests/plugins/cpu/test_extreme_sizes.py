@@ -15,7 +15,8 @@ def empty(*shape, dtype=np.float32):
 
 
 def run_with(settings, graph):
-    runtime = Runtime({"runtime.backends": "cpu"} | settings)
+    """The limit on a tensor would refuse most of these before the backend saw them."""
+    runtime = Runtime({"runtime.backends": "cpu", "limits.tensor_bytes": 0} | settings)
     return Session(Model(graph.serialise(), runtime=runtime)).run(graph.feeds())
 
 
@@ -36,7 +37,7 @@ TOO_MUCH_WORK = [
 @pytest.mark.parametrize("graph", TOO_MUCH_WORK)
 def test_work_too_great_to_count_is_refused_for_its_memory(graph):
     with pytest.raises(TenonError, match="memory"):
-        run_with({"limits.tensor_bytes": 0}, graph)
+        run_with({}, graph)
 
 
 @pytest.mark.parametrize(
@@ -109,6 +110,6 @@ LIKE_THE_REFERENCE = [
 
 @pytest.mark.parametrize("graph", LIKE_THE_REFERENCE)
 def test_extreme_attributes_give_the_usual_results(graph):
-    [actual] = run(graph).values()
-    [expected] = run(graph, "reference").values()
+    [actual] = run_with({"runtime.fallback": False}, graph).values()
+    [expected] = run_with({"runtime.backends": "reference"}, graph).values()
     np.testing.assert_array_equal(actual, expected, strict=True)
