@@ -5,11 +5,14 @@
 Arrays become graph inputs, `fixed(...)` ones become weights, and None leaves an input out.
 """
 
+import collections
 import contextlib
 import functools
-import itertools
+import os
+import traceback
 import zlib
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -25,11 +28,22 @@ _EDGE_SIZES = np.array(
 )
 EDGE_VALUES = np.concatenate([_EDGE_SIZES, -_EDGE_SIZES, [np.nan]]).astype(np.float32)
 
-_arrays_made = itertools.count()
+_arrays_made = collections.Counter()
+
+
+def _maker():
+    """The test that is running, or else the module that is being imported."""
+    if test := os.environ.get("PYTEST_CURRENT_TEST"):
+        return test
+    frames = (frame for frame, _ in traceback.walk_stack(None))
+    return next(Path(f.f_code.co_filename).name for f in frames if f.f_code.co_name == "<module>")
 
 
 def _generator(shape):
-    return np.random.default_rng(zlib.crc32(repr((shape, next(_arrays_made))).encode()))
+    """Each maker counts its own arrays, so a test gets the same ones when it runs alone."""
+    maker = _maker()
+    _arrays_made[maker] += 1
+    return np.random.default_rng(zlib.crc32(repr((shape, maker, _arrays_made[maker])).encode()))
 
 
 def real(*shape, scale=1.0):
