@@ -23,7 +23,15 @@ function(tenon_optimise_inner_loops_only)
   if(TARGET tenon_cpu)
     get_target_property(kernels tenon_cpu SOURCES)
     list(FILTER kernels INCLUDE REGEX "_simd\\.cpp$")
-    set_property(SOURCE ${kernels} TARGET_DIRECTORY tenon_cpu APPEND PROPERTY COMPILE_OPTIONS -O1)
+    set(options -O1)
+    if(TENON_SANITIZERS STREQUAL address,undefined)
+      # With a branch beside each load of an unrolled loop, one file takes five minutes to compile.
+      list(APPEND options
+        -fsanitize-address-outline-instrumentation -fno-sanitize-address-use-after-scope
+        -fno-sanitize=alignment,nonnull-attribute,null,object-size,pointer-overflow)
+    endif()
+    set_property(SOURCE ${kernels} TARGET_DIRECTORY tenon_cpu
+      APPEND PROPERTY COMPILE_OPTIONS ${options})
   endif()
 endfunction()
 cmake_language(DEFER CALL tenon_optimise_inner_loops_only)
