@@ -33,6 +33,8 @@ struct Activation {
 
   /// Kernels clamp their sums in registers, and go over what they have stored for the others.
   bool needs_a_pass() const { return kind != Kind::kNone && kind != Kind::kClamp; }
+  float low() const { return kind == Kind::kClamp ? alpha : -kInfinity; }
+  float high() const { return kind == Kind::kClamp ? beta : kInfinity; }
 };
 
 /// `from` and `to` may be the same memory.

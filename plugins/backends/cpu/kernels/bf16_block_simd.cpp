@@ -148,9 +148,8 @@ class Outbox {
     const int64_t* const offsets = offsets_;
     const uint32_t lanes = lanes_;
     const Activation& activation = output.activation;
-    const bool clamps = activation.kind == Activation::Kind::kClamp;
-    const Vector low = splat(clamps ? activation.alpha : -kInfinity);
-    const Vector high = splat(clamps ? activation.beta : kInfinity);
+    const Vector low = splat(activation.low());
+    const Vector high = splat(activation.high());
     const VectorPair scale =
         output.scale != nullptr ? load_pair(output.scale, lanes) : VectorPair{splat(1), splat(1)};
     const VectorPair bias =

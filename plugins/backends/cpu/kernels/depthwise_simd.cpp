@@ -17,11 +17,10 @@ class Channels {
   HWY_INLINE Channels(const DepthwiseLine& line, int64_t first)
       : lanes_(line.channels - first), stride_(line.channels), output_(line.output.data + first) {
     const Destination& output = line.output;
-    const bool clamps = output.activation.kind == Activation::Kind::kClamp;
     scale_ = output.scale != nullptr ? read(output.scale + first) : splat(1);
     bias_ = output.bias != nullptr ? read(output.bias + first) : splat(0);
-    low_ = splat(clamps ? output.activation.alpha : -kInfinity);
-    high_ = splat(clamps ? output.activation.beta : kInfinity);
+    low_ = splat(output.activation.low());
+    high_ = splat(output.activation.high());
   }
 
   HWY_INLINE Vector read(const float* from) const {

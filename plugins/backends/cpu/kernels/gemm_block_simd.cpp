@@ -10,9 +10,6 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::cpu::HWY_NAMESPACE {
 namespace {
 
-// A tile's sums take three quarters of the registers.
-constexpr int kPanelVectors = kRegisters / 8;
-
 /// Calls `visit(row, vector)` on each place in a tile.
 template <int kRows, int kVectors, class Visit>
 HWY_INLINE void for_each_sum(const Visit& visit) {

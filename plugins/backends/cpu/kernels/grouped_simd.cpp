@@ -61,7 +61,6 @@ template <int kStride, bool kIsOneGroup>
 void convolve_groups(const GroupedLine& line) {
   const auto& [y, x] = line.window;
   const Destination& output = line.output;
-  const bool clamps = output.activation.kind == Activation::Kind::kClamp;
   for (int64_t first = 0; first < x.output; first += kPixels) {
     Vector sums[kPixels];
     for (Vector& sum : sums) {
@@ -77,8 +76,8 @@ void convolve_groups(const GroupedLine& line) {
     }
     const Vector scale = output.scale != nullptr ? load(output.scale) : splat(1);
     const Vector bias = output.bias != nullptr ? load(output.bias) : splat(0);
-    const Vector low = splat(clamps ? output.activation.alpha : -kInfinity);
-    const Vector high = splat(clamps ? output.activation.beta : kInfinity);
+    const Vector low = splat(output.activation.low());
+    const Vector high = splat(output.activation.high());
 #pragma GCC unroll 8
     for (int pixel = 0; pixel < kPixels; ++pixel) {
       if (first + pixel < x.output) {

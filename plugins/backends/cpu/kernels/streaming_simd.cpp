@@ -10,7 +10,6 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int kPanelVectors = kRegisters / 8;
 constexpr int64_t kPanelWidth = kPanelVectors * kLanes;
 constexpr int kLineVectors = HWY_MIN(16 / kLanes, kPanelVectors);  // in a cache line
 

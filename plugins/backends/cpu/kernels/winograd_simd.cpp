@@ -142,9 +142,8 @@ void transform_output(const float* points, int64_t point_stride, const Patch& pa
   const int64_t columns = patch.width - patch.left;
   const int64_t pixel_stride = patch.pixel_stride;
   const int64_t row_stride = patch.width * pixel_stride;
-  const bool clamps = image.activation.kind == Activation::Kind::kClamp;
-  const Vector low = splat(clamps ? image.activation.alpha : -kInfinity);
-  const Vector high = splat(clamps ? image.activation.beta : kInfinity);
+  const Vector low = splat(image.activation.low());
+  const Vector high = splat(image.activation.high());
   for (int64_t channel = 0; channel < patch.channels; channel += kLanes) {
     const int64_t lanes = HWY_MIN(patch.channels - channel, kLanes);
     const Destination corner =

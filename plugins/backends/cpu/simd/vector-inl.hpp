@@ -49,6 +49,8 @@ inline constexpr Floats kFloats;
 /// 16, 8 or 4; as few as 1 in the portable kernels.
 inline constexpr int64_t kLanes = HWY_LANES(float);
 inline constexpr int kRegisters = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 32 : 16;
+/// The width of a packed panel of weights. A tile's sums then take three quarters of the registers.
+inline constexpr int kPanelVectors = kRegisters / 8;
 
 HWY_INLINE Vector splat(float value) {
   return hn::Set(kFloats, value);
