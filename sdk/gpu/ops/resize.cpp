@@ -14,6 +14,8 @@ struct Stretch {
   float scale = 1;
   /// `to`, before it was rounded.
   float exact_to = 0;
+  /// The last index of the source, which a float may round up.
+  double last = 0;
 };
 
 float source_position(std::string_view mode, const Stretch& stretch, float index) {
@@ -61,7 +63,7 @@ double most_taps(Node node, const Stretch& stretch) {
 
 std::vector<SourceTap> taps_around(Node node, const Stretch& stretch, double position) {
   const auto inside = [&](double index) {
-    return static_cast<int64_t>(std::clamp<double>(index, 0, stretch.from - 1));
+    return static_cast<int64_t>(std::clamp<double>(index, 0, stretch.last));
   };
   if (node.text("mode") == "nearest") {
     return {{inside(nearest_to(position, node.text("nearest_mode")))}};
@@ -113,6 +115,7 @@ std::vector<Stretch> stretches_of(const Binder& binder, Node node) {
   for (size_t index = 0; index < axes.size(); ++index) {
     const int axis = axis_index(axes[index], rank);
     Stretch stretch{axis, static_cast<float>(from[axis]), static_cast<float>(to[axis])};
+    stretch.last = static_cast<double>(from[axis] - 1);
     stretch.scale = scales.empty() ? stretch.to / stretch.from : scales[index];
     stretch.exact_to = scales.empty() ? stretch.to : stretch.scale * stretch.from;
     if (from[axis] != to[axis] || stretch.scale != 1) {

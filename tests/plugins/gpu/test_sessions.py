@@ -14,7 +14,7 @@ def test_a_tensor_larger_than_the_staging_memory_travels_in_pieces(gpu):
     np.testing.assert_array_equal(gpu.run(one_node("Neg", values))["y0"], -values)
 
 
-def test_sessions_on_several_threads_share_a_model(gpu):
+def test_sessions_on_eight_threads_share_a_model(gpu):
     graph = one_node("MatMul", real(9, 16), fixed(whole(16, 12), np.float32))
     model = Model(graph.serialise(), runtime=gpu.runtime())
 
@@ -25,14 +25,22 @@ def test_sessions_on_several_threads_share_a_model(gpu):
             expected = rows @ graph.values["x1"].array
             np.testing.assert_array_equal(session.run({"x0": rows})["y0"], expected)
 
-    with ThreadPoolExecutor(3) as pool:
-        list(pool.map(work, [0, 100, 200]))
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, range(0, 800, 100)))
 
 
 def test_a_long_axis_cannot_fill_the_host_with_its_table(gpu):
     graph = one_node("Resize", real(2), None, None, np.array([2**24]), mode="cubic")
     with pytest.raises(TenonError, match="the axis or its filter is too long"):
         gpu.run(graph)
+
+
+def test_resizing_stays_inside_an_axis_whose_length_a_float_rounds_up(gpu):
+    values = np.ones(2**24 + 3, np.float32)
+    values[-1] = 7
+    mode = {"coordinate_transformation_mode": "align_corners"}
+    graph = one_node("Resize", values, None, None, np.array([2]), **mode)
+    assert gpu.run(graph)["y0"].tolist() == [1, 7]
 
 
 def test_a_tensor_too_large_for_the_device_is_an_error_that_the_session_survives(gpu):
