@@ -5,6 +5,7 @@
 #include "core/graph/builder.hpp"
 #include "core/graph/detached_node.hpp"
 #include "core/graph/inference.hpp"
+#include "core/graph/interruption.hpp"
 
 namespace tenon {
 namespace {
@@ -31,6 +32,7 @@ void evaluate_decomposition(const Node& node, const OperatorSet& operators,
   }
 
   for (const Node* piece : builder.added()) {
+    allow_interruption();
     seed = mix_seed(seed, 1);
     const std::vector<Tensor> tensors = evaluate_in_graph(*piece, operators, seed);
     for (size_t index = 0; index < tensors.size(); ++index) {

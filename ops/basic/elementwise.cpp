@@ -1,5 +1,6 @@
 #include "ops/basic/elementwise.hpp"
 
+#include "core/graph/interruption.hpp"
 #include "ops/support/movement.hpp"
 
 namespace tenon {
@@ -11,6 +12,7 @@ void combine_input_chunks(const Call& call, CombineChunks<T> combine) {
   // One broadcast input can wait in the output, since each chunk is read before it is written.
   bool output_is_free = true;
   for (size_t index = 0; index < call.input_count(); ++index) {
+    allow_interruption();
     const Tensor& input = call.input(index);
     if (output_is_free && input.size() != output.size() && input.dtype() == output.dtype()) {
       broadcast_into(input, output);
@@ -23,6 +25,7 @@ void combine_input_chunks(const Call& call, CombineChunks<T> combine) {
   std::vector<T> result;
   std::vector<T> operand;
   for (int64_t first = 0; first < output.size(); first += kChunkElements) {
+    allow_interruption();
     result.resize(std::min(kChunkElements, output.size() - first));
     operand.resize(result.size());
     widen<T>(inputs[0], first, result);

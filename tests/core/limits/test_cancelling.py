@@ -58,6 +58,13 @@ def test_an_endless_loop_can_be_cancelled_on_a_gpu(gpu):
     check_cancelling(gpu.runtime(), gpu.name)
 
 
+def test_a_node_with_very_many_inputs_can_be_cancelled():
+    wide = graph("y = Max(x)", "float[n] x")
+    wide.graph.node[0].input.extend(["x"] * 50_000)
+    model = Model(wide.SerializeToString(), {"runtime.backends": "reference"})
+    assert_cancelled(Session(model), {"x": np.zeros(1 << 20, np.float32)})
+
+
 def test_slow_shape_arithmetic_can_be_cancelled():
     """Small tensors that depend only on a shape are computed while the shape is bound."""
     align = "RoiAlign<sampling_ratio = 1024, output_height = 8, output_width = 8>"
