@@ -8,7 +8,7 @@
 namespace tenon {
 namespace {
 
-/// A few seconds of the reference kernels.
+/// A few seconds of the reference kernels on floats, and twenty on bytes at the highest rank.
 constexpr double kBaseFoldingWork = 1 << 30;
 /// Enough to widen a 4-bit weight, and then to transpose and scale it.
 constexpr double kFoldingWorkPerStoredByte = 64;
@@ -151,6 +151,11 @@ void check_tensor_bytes(DType dtype, std::span<const int64_t> dims) {
 
 void check_room_for(uint64_t bytes) {
   const MemoryCharge trial(bytes);
+}
+
+uint64_t memory_left() {
+  const std::shared_ptr<MemoryBudget>& budget = LimitScope::limits().memory;
+  return budget ? budget->left() : kNoLimit;
 }
 
 }  // namespace tenon

@@ -27,6 +27,7 @@ class MemoryBudget {
   bool try_take(uint64_t bytes) noexcept;
   void give_back(uint64_t bytes) noexcept { held_ -= bytes; }
   uint64_t held() const { return held_; }
+  uint64_t left() const { return limit_ - held_; }
   /// Throws the error for bytes that it could not give.
   [[noreturn]] void refuse(uint64_t bytes) const;
 
@@ -118,5 +119,8 @@ void check_inflated_bytes(uint64_t bytes);
 void check_tensor_bytes(DType dtype, std::span<const int64_t> dims);
 /// For a block that is about to be allocated, and will not be counted.
 void check_room_for(uint64_t bytes);
+
+/// What the budget in force could still give.
+uint64_t memory_left();
 
 }  // namespace tenon

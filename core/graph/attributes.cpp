@@ -82,6 +82,24 @@ const Shape& Attributes::shape(std::string_view name) const {
   return attribute_list<Shape>(*this, name);
 }
 
+size_t attribute_bytes(const Attributes& attributes) {
+  size_t bytes = 0;
+  for (const auto& [name, value] : attributes) {
+    if (const auto* text = std::get_if<std::string>(&value)) {
+      bytes += text->size();
+    } else if (const auto* integers = std::get_if<Ints>(&value)) {
+      bytes += integers->size() * sizeof(int64_t);
+    } else if (const auto* reals = std::get_if<Floats>(&value)) {
+      bytes += reals->size() * sizeof(float);
+    } else if (const auto* texts = std::get_if<Strings>(&value)) {
+      for (const std::string& each : *texts) {
+        bytes += sizeof(std::string) + each.size();
+      }
+    }
+  }
+  return bytes;
+}
+
 std::string_view attribute_type_name(size_t index) {
   static constexpr std::array<std::string_view, std::variant_size_v<AttributeValue>> kNames{
       "an integer",       "a float",           "a string", "a list of integers",

@@ -56,6 +56,9 @@ class Attributes {
   std::vector<Attribute> attributes_;
 };
 
+/// The memory of their texts and lists.
+size_t attribute_bytes(const Attributes& attributes);
+
 /// "an integer", "a list of floats", for an index into AttributeValue.
 std::string_view attribute_type_name(size_t index);
 

@@ -14,24 +14,6 @@ constexpr size_t kNodeBytes = 2560;
 constexpr size_t kValueBytes = 512;
 constexpr size_t kUseBytes = 64;
 
-size_t attribute_bytes(const Attributes& attributes) {
-  size_t bytes = 0;
-  for (const auto& [name, value] : attributes) {
-    if (const auto* text = std::get_if<std::string>(&value)) {
-      bytes += text->size();
-    } else if (const auto* integers = std::get_if<Ints>(&value)) {
-      bytes += integers->size() * sizeof(int64_t);
-    } else if (const auto* reals = std::get_if<Floats>(&value)) {
-      bytes += reals->size() * sizeof(float);
-    } else if (const auto* texts = std::get_if<Strings>(&value)) {
-      for (const std::string& each : *texts) {
-        bytes += sizeof(std::string) + each.size();
-      }
-    }
-  }
-  return bytes;
-}
-
 void add_use(Node& node, size_t input) {
   if (Value* value = node.inputs[input]) {
     node.use_places[input] = value->uses.size();

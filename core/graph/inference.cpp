@@ -33,6 +33,18 @@ bool ranks_allow_rule(const Node& node, std::span<const Fact* const> inputs) {
   return node.op->has(kAnyRank) || std::all_of(inputs.begin(), inputs.end(), has_rank);
 }
 
+/// What one pass over a body costs. A node with very many edges or attributes counts as several.
+uint64_t size_in_nodes(const Graph& body) {
+  constexpr uint64_t kEdgesOfNode = 16;
+  constexpr uint64_t kAttributeBytesOfNode = 1024;
+  uint64_t size = 0;
+  for (const Node& node : body.nodes()) {
+    size += 1 + (node.inputs.size() + node.outputs.size()) / kEdgesOfNode +
+            attribute_bytes(node.attributes) / kAttributeBytesOfNode;
+  }
+  return std::max<uint64_t>({size, body.inputs().size(), body.outputs().size()});
+}
+
 /// What lasts through the inference of a graph and all of its bodies.
 struct InferenceMemory {
   RecentConstants recent;
@@ -137,7 +149,7 @@ class Inferrer {
   std::vector<Type> infer_body(Node& node, size_t index, const std::vector<Type>& types) const {
     require(index < node.bodies.size(), "attribute '{}' is missing", node.op->bodies.at(index));
     Graph& body = *node.bodies[index].graph;
-    memory_.body_nodes_visited += std::max(body.nodes().size(), body.inputs().size());
+    memory_.body_nodes_visited += size_in_nodes(body);
     check_node_count(memory_.body_nodes_visited, "going round the loops to settle their shapes");
     const size_t own_inputs = body.inputs().size() - node.capture_count;
     require(own_inputs == types.size(), "its {} has {} inputs, but is given {}",

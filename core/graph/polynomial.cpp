@@ -7,6 +7,9 @@ namespace {
 
 /// Past this, an expression costs more than it tells, and a crafted model could grow it forever.
 constexpr size_t kMaxComplexity = 256;
+/// With an atom of its own, and a term for each factor.
+constexpr size_t kPolynomialBytes = 256;
+constexpr size_t kFactorBytes = 80;
 
 int64_t checked_sum(int64_t left, int64_t right) {
   int64_t result = 0;
@@ -135,6 +138,7 @@ Dim sum_of(std::vector<Term> terms) {
   if (sum.complexity > kMaxComplexity) {
     return forgotten(sum.range.low >= 0);
   }
+  sum.charge.add(kPolynomialBytes + sum.complexity * kFactorBytes);
   return Dim(std::make_shared<const Dim::Polynomial>(std::move(sum)));
 }
 

@@ -36,6 +36,7 @@ struct Dim::Polynomial {
   Range range{};
   /// The number of atoms in its written form.
   size_t complexity = 0;
+  MemoryCharge charge = {};
 };
 
 /// None for 0.

@@ -59,6 +59,7 @@ std::unique_ptr<Graph> import_file(Runtime& runtime, Fetcher& fetcher, const Imp
         .values = values.data(),
         .max_nesting = LimitScope::limits().nesting,
         .max_inflated_bytes = LimitScope::limits().inflated_bytes,
+        .max_memory_bytes = memory_left(),
     };
     check(format.import_graph(runtime.context(), &args));
     reject_unknown_operators(state.unknown_operators);

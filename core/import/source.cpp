@@ -10,6 +10,9 @@
 
 namespace {
 
+/// Each is a mapping, and Linux gives a process 65,530 of those, its threads' stacks included.
+constexpr size_t kMostNamedFiles = 20'000;
+
 bool lies_within(tenon_source::Bytes part, tenon_source::Bytes whole) {
   const std::less_equal<> in_order;
   return in_order(whole.data(), part.data()) &&
@@ -37,15 +40,21 @@ void check_named_file(const tenon_file_request& request, tenon_source::Bytes byt
 }  // namespace
 
 tenon_source::Bytes tenon_source::map(const tenon_file_request& request) {
-  if (!named_.contains(request.path)) {
-    const std::string location = fetcher_->locate(location_, request.path);
-    tenon::File file = fetcher_->open(location, request.byte_count, request.version);
-    check_named_file(request, file.bytes, tenon::without_secrets(location));
-    byte_count_ += file.bytes.size();
-    files_.push_back(std::move(file));
-    named_.emplace(request.path, files_.back().bytes);
+  if (const auto known = by_name_.find(request.path); known != by_name_.end()) {
+    return known->second;
   }
-  return named_.at(request.path);
+  const std::string location = fetcher_->locate(location_, request.path);
+  if (!by_location_.contains(location)) {
+    tenon::require(by_location_.size() < kMostNamedFiles, "the model names more than {} files",
+                   kMostNamedFiles);
+    files_.push_back(fetcher_->open(location, request.byte_count, request.version));
+    byte_count_ += files_.back().bytes.size();
+    by_location_.emplace(location, files_.back().bytes);
+  }
+  const Bytes bytes = by_location_.at(location);
+  check_named_file(request, bytes, tenon::without_secrets(location));
+  by_name_.emplace(request.path, bytes);
+  return bytes;
 }
 
 tenon::StoredBytes tenon_source::stored(std::string encoding, Bytes part) const {

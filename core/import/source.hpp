@@ -38,5 +38,7 @@ struct tenon_source {
   std::string location_;
   uint64_t byte_count_ = 0;
   std::vector<tenon::File> files_;
-  std::map<std::string, Bytes> named_;
+  // Many names may lead to one location.
+  std::map<std::string, Bytes> by_name_;
+  std::map<std::string, Bytes> by_location_;
 };

@@ -177,6 +177,7 @@ void Workspace::trim(uint64_t kept_bytes) {
 
 void Workspace::begin_run() {
   timings_.clear();
+  timings_charge_ = {};
   if (profiling_) {
     run_start_ = std::chrono::steady_clock::now();
   }
@@ -207,6 +208,7 @@ const char* Workspace::intern(std::string_view text) {
 void Workspace::record(const Node& node, std::string_view backend, std::string_view kernel,
                        uint64_t start_ns, uint64_t duration_ns, uint64_t flops) {
   if (profiling_) {
+    timings_charge_.add(2 * sizeof(tenon_timing));  // the list doubles as it grows
     timings_.push_back({sizeof(tenon_timing), node.name.c_str(), node.op->name.c_str(),
                         intern(backend), intern(kernel), start_ns, duration_ns, flops});
   }

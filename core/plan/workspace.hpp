@@ -102,6 +102,7 @@ class Workspace {
   bool profiling_ = false;
   std::chrono::steady_clock::time_point run_start_;
   std::vector<tenon_timing> timings_;
+  MemoryCharge timings_charge_;
   std::set<std::string, std::less<>> names_;
   tenon_counters counters_{sizeof(tenon_counters)};
 };

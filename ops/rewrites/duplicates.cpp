@@ -12,7 +12,7 @@ class Signature {
   explicit Signature(const Node& node) {
     add(reinterpret_cast<uintptr_t>(node.op));
     add(node.outputs.size());
-    add(node.inputs);
+    add(node.inputs.size());
     std::map<std::string, const AttributeValue*> sorted;
     for (const Attribute& attribute : node.attributes) {
       sorted.emplace(attribute.name, &attribute.value);
@@ -21,6 +21,13 @@ class Signature {
       add(name);
       std::visit([this](const auto& held) { add(held); }, *value);
     }
+  }
+
+  explicit Signature(const Tensor& tensor) { add(tensor); }
+
+  void add_input(bool by_elements, uintptr_t number) {
+    add(by_elements);
+    add(number);
   }
 
   std::string take() { return std::move(bytes_); }
@@ -54,24 +61,32 @@ class Signature {
     add(std::string_view(reinterpret_cast<const char*>(tensor.data()), tensor.bytes()));
   }
 
-  /// Exporters repeat small constants, so those count by their elements.
-  void add(const Value* input) {
-    const bool by_elements = input != nullptr && input->constant && input->constant->is_small();
-    add(by_elements);
-    if (by_elements) {
-      add(input->constant->load());
-    } else {
-      add(reinterpret_cast<uintptr_t>(input));
-    }
-  }
-
   std::string bytes_;
 };
 
 }  // namespace
 
+size_t Duplicates::number_of(const ConstantPtr& constant) {
+  if (!numbers_.contains(constant)) {
+    charge_.add(constant->bytes());
+    const size_t next = numbers_by_elements_.size();
+    const auto entry = numbers_by_elements_.emplace(Signature(constant->load()).take(), next).first;
+    numbers_.emplace(constant, entry->second);
+  }
+  return numbers_.at(constant);
+}
+
 const Node* Duplicates::find_or_add(const Node& node) {
-  const Value*& known = seen_[Signature(node).take()];
+  Signature signature(node);
+  for (const Value* input : node.inputs) {
+    // Exporters repeat small constants, so those count by their elements.
+    const bool by_elements = input != nullptr && input->constant && input->constant->is_small();
+    signature.add_input(
+        by_elements, by_elements ? number_of(input->constant) : reinterpret_cast<uintptr_t>(input));
+  }
+  std::string key = signature.take();
+  charge_.add(seen_.contains(key) ? 0 : key.size());
+  const Value*& known = seen_[std::move(key)];
   if (known != nullptr && known->producer != nullptr) {
     return known->producer;
   }

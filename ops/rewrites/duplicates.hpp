@@ -15,8 +15,14 @@ class Duplicates {
   const Node* find_or_add(const Node& node);
 
  private:
+  /// The same number for small constants with the same elements.
+  size_t number_of(const ConstantPtr& constant);
+
+  std::unordered_map<ConstantPtr, size_t> numbers_;
+  std::unordered_map<std::string, size_t> numbers_by_elements_;
   /// First outputs, which tell when their node has been erased.
   std::unordered_map<std::string, const Value*> seen_;
+  MemoryCharge charge_;
 };
 
 }  // namespace tenon

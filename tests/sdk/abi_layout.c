@@ -199,6 +199,7 @@ AT(tenon_import_args, file_name, 56);
 AT(tenon_import_args, values, 64);
 AT(tenon_import_args, max_nesting, 72);
 AT(tenon_import_args, max_inflated_bytes, 80);
+AT(tenon_import_args, max_memory_bytes, 88);
 
 AT(tenon_file_request, size, 0);
 AT(tenon_file_request, path, 8);

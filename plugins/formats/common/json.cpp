@@ -11,15 +11,24 @@
 namespace tenon::formats {
 namespace {
 
-/// Each part of a document has a copy of its path, so one long key must not make them all long.
-std::string shortened(const std::string& path) {
+/// One long key must not make the paths of all the parts below it long.
+std::string member_path(const std::string& holder, std::string_view key) {
   constexpr size_t kLongestPath = 200;
+  const std::string path = fmt::format("{}{}{}", holder, holder.empty() ? "" : ".", key);
   return path.size() > kLongestPath ? "..." + path.substr(path.size() - kLongestPath) : path;
+}
+
+/// At most, for the parser's stack, the document and the Field of each value.
+uint64_t memory_to_read(std::string_view text) {
+  constexpr uint64_t kBytesOfValue = 192;
+  const auto starts_value = [](char mark) { return mark == ',' || mark == '[' || mark == '{'; };
+  return 2 * text.size() + kBytesOfValue * std::count_if(text.begin(), text.end(), starts_value);
 }
 
 }  // namespace
 
-json::value parse_document(std::string_view text, const Limits& limits) {
+json::value parse_document(std::string_view text, Limits& limits) {
+  limits.hold(memory_to_read(text));
   constexpr uint64_t kLevelsOfSubgraph = 5;
   constexpr uint64_t kOtherLevels = 12;
   json::parse_options options;
@@ -61,20 +70,31 @@ const json::object& Field::object() const {
   return value_->get_object();
 }
 
-Field Field::operator[](std::string_view key) const {
-  std::string path = shortened(fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", key));
-  const json::value* member = object().if_contains(key);
-  if (member == nullptr) {
-    invalid("{} is missing", path);
+std::string Field::path() const {
+  if (!holder_) {
+    return "";
   }
-  return Field(*member, std::move(path));
+  const size_t* index = std::get_if<size_t>(&step_);
+  return index != nullptr ? fmt::format("{}[{}]", *holder_, *index)
+                          : member_path(*holder_, std::get<std::string_view>(step_));
+}
+
+Field Field::operator[](std::string_view key) const {
+  const auto* member = object().find(key);
+  if (member == object().end()) {
+    invalid("{} is missing", member_path(path(), key));
+  }
+  return {member->value(), std::make_shared<const std::string>(path()),
+          std::string_view(member->key())};
 }
 
 std::vector<std::pair<std::string, Field>> Field::members() const {
   std::vector<std::pair<std::string, Field>> all;
   all.reserve(object().size());
+  const auto holder = std::make_shared<const std::string>(path());
   for (const auto& member : object()) {
-    all.emplace_back(member.key(), (*this)[member.key()]);
+    const std::string_view key = member.key();
+    all.emplace_back(key, Field(member.value(), holder, key));
   }
   return all;
 }
@@ -85,8 +105,9 @@ std::vector<Field> Field::items() const {
   }
   std::vector<Field> all;
   all.reserve(value_->get_array().size());
+  const auto holder = std::make_shared<const std::string>(path());
   for (const json::value& item : value_->get_array()) {
-    all.emplace_back(item, fmt::format("{}[{}]", path_, all.size()));
+    all.push_back({item, holder, all.size()});
   }
   return all;
 }
@@ -153,7 +174,7 @@ std::vector<int64_t> Field::dims() const {
 void Field::reject(std::string_view expected) const {
   constexpr size_t kShown = 60;
   const std::string found = json::serialize(*value_);
-  invalid("{} must be {}, not {}{}", path_.empty() ? "the document" : path_, expected,
+  invalid("{} must be {}, not {}{}", holder_ ? path() : "the document", expected,
           found.substr(0, kShown), found.size() > kShown ? "..." : "");
 }
 

@@ -4,10 +4,12 @@
 #include <fmt/core.h>
 
 #include <boost/json/value.hpp>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "limits.hpp"
@@ -27,15 +29,14 @@ template <class... Args>
   throw Error(TENON_ERROR_INVALID_MODEL, fmt::format(format, std::forward<Args>(args)...));
 }
 
-json::value parse_document(std::string_view text, const Limits& limits);
+json::value parse_document(std::string_view text, Limits& limits);
 /// With a line for each member, and for each object in a list.
 std::string document_text(const json::object& document);
 
 /// A part of an untrusted document. Whatever is wrong with it, the error says where it is.
 class Field {
  public:
-  explicit Field(const json::value& value, std::string path = {})
-      : value_(&value), path_(std::move(path)) {}
+  explicit Field(const json::value& document) : value_(&document) {}
 
   bool has(std::string_view key) const { return object().contains(key); }
   Field operator[](std::string_view key) const;
@@ -60,10 +61,19 @@ class Field {
   [[noreturn]] void reject(std::string_view expected) const;
 
  private:
+  /// A key or an index.
+  using Step = std::variant<std::string_view, size_t>;
+
+  Field(const json::value& value, std::shared_ptr<const std::string> holder, Step step)
+      : value_(&value), holder_(std::move(holder)), step_(step) {}
+
   const json::object& object() const;
+  std::string path() const;
 
   const json::value* value_;
-  std::string path_;
+  /// The path of the list or object that holds it, which its many siblings share.
+  std::shared_ptr<const std::string> holder_;
+  Step step_;
 };
 
 inline json::array sizes_json(std::span<const int64_t> sizes) {

@@ -12,7 +12,9 @@ namespace tenon::formats {
 class Limits {
  public:
   explicit Limits(const plugin::Import& file)
-      : nesting_(file.max_nesting()), inflated_bytes_(file.max_inflated_bytes()) {}
+      : nesting_(file.max_nesting()),
+        inflated_bytes_(file.max_inflated_bytes()),
+        memory_bytes_(file.max_memory_bytes()) {}
 
   uint64_t nesting() const { return nesting_; }
   /// The model's own graph has the depth 0. `what` is a plural: "subgraphs".
@@ -37,6 +39,16 @@ class Limits {
     used_bytes_ += bytes;
   }
 
+  /// Counts memory that the host cannot see. For what is soon let go of, count on a copy of this.
+  void hold(uint64_t bytes) {
+    if (bytes > memory_bytes_ - held_bytes_) {
+      refuse("reading the file takes more than the " + std::to_string(memory_bytes_) +
+                 " bytes of memory that are left",
+             "memory_bytes");
+    }
+    held_bytes_ += bytes;
+  }
+
  private:
   [[noreturn]] static void refuse(const std::string& cause, const char* key) {
     throw Error(TENON_ERROR_LIMIT, cause + "; to allow that, raise limits." + key);
@@ -44,7 +56,9 @@ class Limits {
 
   uint64_t nesting_;
   uint64_t inflated_bytes_;
+  uint64_t memory_bytes_;
   uint64_t used_bytes_ = 0;
+  uint64_t held_bytes_ = 0;
 };
 
 }  // namespace tenon::formats

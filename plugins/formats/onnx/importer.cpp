@@ -68,8 +68,8 @@ bool is_anonymous(std::string_view name) {
          name.starts_with("unk__");
 }
 
-TypeProto checked_type(Bytes message, const std::string& holder) {
-  TypeProto type = parse_type(message);
+TypeProto checked_type(Bytes message, const std::string& holder, const Limits& limits) {
+  TypeProto type = parse_type(message, limits);
   if (!type.other.empty()) {
     unsupported(holder + " is " + std::string(type.other) + ", which is not supported");
   }
@@ -77,9 +77,9 @@ TypeProto checked_type(Bytes message, const std::string& holder) {
   return type;
 }
 
-tenon_id add_model_input(const ValueInfoProto& input, const Emitter& out) {
+tenon_id add_model_input(const ValueInfoProto& input, const Limits& limits, const Emitter& out) {
   const std::string name(input.name);
-  const TypeProto type = checked_type(input.type, "input " + quoted(name));
+  const TypeProto type = checked_type(input.type, "input " + quoted(name), limits);
   const bool ranked = type.shape && !type.sequence;
   const size_t rank = ranked ? type.shape->size() : 0;
 
@@ -107,13 +107,14 @@ tenon_id add_model_input(const ValueInfoProto& input, const Emitter& out) {
 }
 
 /// Loop gives its body scalars for the counter and the condition, but a body may ask for lists.
-tenon_id add_body_input(const ValueInfoProto& input, bool is_loop_control, const Emitter& out) {
+tenon_id add_body_input(const ValueInfoProto& input, bool is_loop_control, const Limits& limits,
+                        const Emitter& out) {
   const std::string name(input.name);
   const tenon_id id = out.body_input(name);
   if (!is_loop_control) {
     return id;
   }
-  const TypeProto type = parse_type(input.type);
+  const TypeProto type = parse_type(input.type, limits);
   if (!type.shape || type.shape->size() != 1) {
     return id;
   }
@@ -161,12 +162,12 @@ class ModelImporter {
   void add_graph(const GraphProto& graph, Scope scope, Emitter& out, bool is_loop_body = false) {
     count_use(graph, graph.nodes.size());
     for (const Bytes message : graph.initializers) {
-      const TensorProto tensor = parse_tensor(message);
+      const TensorProto tensor = parse_tensor(message, limits_);
       scope.values[tensor.name] =
           out.constant(read_tensor(tensor, file_), std::string(tensor.name));
     }
     for (const Bytes message : graph.sparse_initializers) {
-      const SparseTensorProto tensor = parse_sparse_tensor(message);
+      const SparseTensorProto tensor = parse_sparse_tensor(message, limits_);
       const std::string_view name = tensor.values.name;
       scope.values[name] =
           out.constant(read_sparse_tensor(tensor, file_, limits_), std::string(name));
@@ -177,8 +178,8 @@ class ModelImporter {
     for (size_t index = 0; index < inputs.size(); ++index) {
       const ValueInfoProto& input = inputs[index];
       scope.define(input.name, scope.outer != nullptr
-                                   ? add_body_input(input, is_loop_body && index < 2, out)
-                                   : add_model_input(input, out));
+                                   ? add_body_input(input, is_loop_body && index < 2, limits_, out)
+                                   : add_model_input(input, limits_, out));
     }
     add_nodes(graph.nodes, scope, out);
     for (const std::string_view name : graph.outputs) {
@@ -275,7 +276,8 @@ class ModelImporter {
 
   void add_attribute(const std::string& name, ScopedAttribute attribute, Operation& operation) {
     if (attribute.proto->type == AttributeProto::Type::kType) {
-      const TypeProto type = checked_type(attribute.proto->message, "attribute " + quoted(name));
+      const TypeProto type =
+          checked_type(attribute.proto->message, "attribute " + quoted(name), limits_);
       operation.attributes.emplace("dtype", type.elem_type);
       operation.attributes.emplace("sequence", int64_t{type.sequence});
     } else {
@@ -300,9 +302,9 @@ class ModelImporter {
       case Type::kStrings:
         return Strings(proto.texts.begin(), proto.texts.end());
       case Type::kTensor:
-        return attribute_tensor(parse_tensor(proto.message), op);
+        return attribute_tensor(parse_tensor(proto.message, limits_), op);
       case Type::kSparseTensor:
-        return read_sparse_tensor(parse_sparse_tensor(proto.message), file_, limits_);
+        return read_sparse_tensor(parse_sparse_tensor(proto.message, limits_), file_, limits_);
       case Type::kGraph:
         if (!proto.graph) {
           invalid("attribute " + quoted(proto.name) + " has no graph");
@@ -356,11 +358,11 @@ void add_metadata(const ModelProto& model, const GraphProto& graph,
 }
 
 tenon_id add_tensor_value(Bytes message, const plugin::Import& file, const Emitter& out) {
-  return out.constant(read_tensor(parse_tensor(message), file));
+  return out.constant(read_tensor(parse_tensor(message, Limits(file)), file));
 }
 
 tenon_id add_sequence_value(Bytes message, const plugin::Import& file, const Emitter& out) {
-  const ContainerProto sequence = parse_container(message);
+  const ContainerProto sequence = parse_container(message, Limits(file));
   if (!sequence.sequences.empty()) {
     unsupported("nested sequences are not supported");
   }
@@ -393,7 +395,7 @@ void import_value(const plugin::Import& file) {
   const bool is_sequence = file.value_kind() == TENON_KIND_SEQUENCE;
   Bytes message = file.bytes();
   if (file.value_optional()) {
-    const ContainerProto optional = parse_container(message);
+    const ContainerProto optional = parse_container(message, Limits(file));
     if (optional.tensors.empty() && optional.sequences.empty()) {
       return;
     }

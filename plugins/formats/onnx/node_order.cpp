@@ -15,10 +15,10 @@ Names outer_names(const GraphProto& graph) {
     own.insert(input.name);
   }
   for (const Bytes initializer : graph.initializers) {
-    own.insert(parse_tensor(initializer).name);
+    own.insert(tensor_name(initializer));
   }
   for (const Bytes initializer : graph.sparse_initializers) {
-    own.insert(parse_sparse_tensor(initializer).values.name);
+    own.insert(sparse_tensor_name(initializer));
   }
   Names names = graph.outputs;
   for (const NodeProto& node : graph.nodes) {

@@ -12,6 +12,11 @@ static_assert(std::endian::native == std::endian::little);
 
 using Wire = protozero::pbf_wire_type;
 
+/// A list that grows has room for up to twice its items.
+constexpr uint64_t kGrowth = 2;
+/// The most that a field of two bytes becomes, as an item of a list or of a map.
+constexpr uint64_t kBytesOfField = 80;
+
 [[noreturn]] void damaged(const std::string& cause) {
   invalid("the file is damaged or is not ONNX: " + cause);
 }
@@ -60,7 +65,7 @@ class Field {
   }
 
   // A repeated field may be packed or not.
-  void append_to(Ints& list) const {
+  void append_to(Ints& list, Limits& limits) const {
     if (wire_ == Wire::varint) {
       list.push_back(integer_);
       return;
@@ -68,12 +73,14 @@ class Field {
     const char* next = text().data();
     const char* const end = next + text_.size();
     while (next != end) {
+      limits.hold(kGrowth * sizeof(int64_t));
       list.push_back(static_cast<int64_t>(protozero::decode_varint(&next, end)));
     }
   }
 
-  void append_to(Floats& list) const {
+  void append_to(Floats& list, Limits& limits) const {
     const Bytes run = fixed_run(sizeof(float));
+    limits.hold(kGrowth * run.size());
     const size_t before = list.size();
     list.resize(before + run.size() / sizeof(float));
     std::copy(run.begin(), run.end(), reinterpret_cast<std::byte*>(list.data() + before));
@@ -104,6 +111,15 @@ void for_each_field(Bytes message, Visit visit) {
   } catch (const protozero::exception&) {
     damaged("it is not valid protobuf");
   }
+}
+
+/// For a message whose repeated fields are kept.
+template <class Visit>
+void for_each_field(Bytes message, Limits& limits, Visit visit) {
+  for_each_field(message, [&](const Field& field) {
+    limits.hold(kBytesOfField);
+    visit(field);
+  });
 }
 
 std::string_view canonical_domain(std::string_view domain) {
@@ -148,9 +164,9 @@ DimensionProto parse_dimension(Bytes bytes) {
   return dimension;
 }
 
-std::vector<DimensionProto> parse_shape(Bytes bytes) {
+std::vector<DimensionProto> parse_shape(Bytes bytes, Limits limits) {
   std::vector<DimensionProto> shape;
-  for_each_field(bytes, [&](const Field& field) {
+  for_each_field(bytes, limits, [&](const Field& field) {
     if (field.number() == 1) {
       shape.push_back(parse_dimension(field.bytes()));
     }
@@ -158,18 +174,18 @@ std::vector<DimensionProto> parse_shape(Bytes bytes) {
   return shape;
 }
 
-void read_tensor_type(Bytes bytes, TypeProto& type) {
+void read_tensor_type(Bytes bytes, const Limits& limits, TypeProto& type) {
   for_each_field(bytes, [&](const Field& field) {
     if (field.number() == 1) {
       type.elem_type = field.integer();
     } else if (field.number() == 2) {
-      type.shape = parse_shape(field.bytes());
+      type.shape = parse_shape(field.bytes(), limits);
     }
   });
 }
 
-/// The TypeProto inside a sequence's or an optional's.
-Bytes element_type_of(Bytes container) {
+/// The TypeProto inside a sequence's or an optional's, or the values of a sparse tensor.
+Bytes first_field_of(Bytes container) {
   Bytes element;
   for_each_field(container, [&](const Field& field) {
     if (field.number() == 1) {
@@ -179,12 +195,12 @@ Bytes element_type_of(Bytes container) {
   return element;
 }
 
-void read_type(Bytes bytes, TypeProto& type) {
+void read_type(Bytes bytes, const Limits& limits, TypeProto& type) {
   for_each_field(bytes, [&](const Field& field) {
     const bool is_sequence = field.number() == 4;
     const bool is_optional = field.number() == 9;
     if (field.number() == 1) {
-      read_tensor_type(field.bytes(), type);
+      read_tensor_type(field.bytes(), limits, type);
     } else if (field.number() == 5) {
       type.other = "a map";
     } else if (field.number() == 8) {
@@ -196,7 +212,7 @@ void read_type(Bytes bytes, TypeProto& type) {
       }
       type.sequence = is_sequence;
       type.optional |= is_optional;
-      read_type(element_type_of(field.bytes()), type);
+      read_type(first_field_of(field.bytes()), limits, type);
     }
   });
 }
@@ -220,6 +236,7 @@ struct Level {
   template <class Message>
   Message create() const {
     limits.inflate(sizeof(Message), "its nodes");
+    limits.hold(kGrowth * sizeof(Message));
     return {};
   }
 
@@ -249,10 +266,10 @@ AttributeProto::Type read_attribute_value(const Field& field, Level level, Attri
       into.graph = std::make_shared<GraphProto>(parse_graph(field.bytes(), level.deeper()));
       return Type::kGraph;
     case 7:
-      field.append_to(into.reals);
+      field.append_to(into.reals, level.limits);
       return Type::kFloats;
     case 8:
-      field.append_to(into.integers);
+      field.append_to(into.integers, level.limits);
       return Type::kInts;
     case 9:
       into.texts.push_back(field.text());
@@ -272,7 +289,7 @@ AttributeProto parse_attribute(Bytes bytes, Level level) {
   using Type = AttributeProto::Type;
   auto attribute = level.create<AttributeProto>();
   attribute.encoded_bytes = bytes.size();
-  for_each_field(bytes, [&](const Field& field) {
+  for_each_field(bytes, level.limits, [&](const Field& field) {
     if (field.number() == 1) {
       attribute.name = field.text();
     } else if (field.number() == 20) {
@@ -290,7 +307,7 @@ AttributeProto parse_attribute(Bytes bytes, Level level) {
 
 NodeProto parse_node(Bytes bytes, Level level) {
   auto node = level.create<NodeProto>();
-  for_each_field(bytes, [&](const Field& field) {
+  for_each_field(bytes, level.limits, [&](const Field& field) {
     switch (field.number()) {
       case 1:
         node.inputs.push_back(field.text());
@@ -324,7 +341,7 @@ GraphProto parse_graph(Bytes bytes, Level level) {
   level.limits.check_depth(level.depth, "subgraphs");
   auto graph = level.create<GraphProto>();
   graph.encoded_bytes = bytes.size();
-  for_each_field(bytes, [&](const Field& field) {
+  for_each_field(bytes, level.limits, [&](const Field& field) {
     switch (field.number()) {
       case 1:
         graph.nodes.push_back(parse_node(field.bytes(), level));
@@ -357,7 +374,7 @@ GraphProto parse_graph(Bytes bytes, Level level) {
 FunctionProto parse_function(Bytes bytes, Level level) {
   auto function = level.create<FunctionProto>();
   function.encoded_bytes = bytes.size();
-  for_each_field(bytes, [&](const Field& field) {
+  for_each_field(bytes, level.limits, [&](const Field& field) {
     switch (field.number()) {
       case 1:
         function.name = field.text();
@@ -429,7 +446,7 @@ bool starts_like_model(Bytes bytes) noexcept {
 
 ModelProto parse_model(Bytes bytes, Limits& limits) {
   ModelProto model;
-  for_each_field(bytes, [&](const Field& field) {
+  for_each_field(bytes, limits, [&](const Field& field) {
     switch (field.number()) {
       case 1:
         model.ir_version = field.integer();
@@ -468,12 +485,12 @@ ModelProto parse_model(Bytes bytes, Limits& limits) {
   return model;
 }
 
-TensorProto parse_tensor(Bytes bytes) {
+TensorProto parse_tensor(Bytes bytes, Limits limits) {
   TensorProto tensor;
-  for_each_field(bytes, [&](const Field& field) {
+  for_each_field(bytes, limits, [&](const Field& field) {
     switch (field.number()) {
       case 1:
-        field.append_to(tensor.dims);
+        field.append_to(tensor.dims, limits);
         break;
       case 2:
         tensor.data_type = field.integer();
@@ -484,7 +501,7 @@ TensorProto parse_tensor(Bytes bytes) {
       case 5:
       case 7:
       case 11:
-        field.append_to(tensor.integers);
+        field.append_to(tensor.integers, limits);
         break;
       case 8:
         tensor.name = field.text();
@@ -508,29 +525,43 @@ TensorProto parse_tensor(Bytes bytes) {
   return tensor;
 }
 
-SparseTensorProto parse_sparse_tensor(Bytes bytes) {
+SparseTensorProto parse_sparse_tensor(Bytes bytes, Limits limits) {
   SparseTensorProto tensor;
-  for_each_field(bytes, [&](const Field& field) {
+  for_each_field(bytes, limits, [&](const Field& field) {
     if (field.number() == 1) {
-      tensor.values = parse_tensor(field.bytes());
+      tensor.values = parse_tensor(field.bytes(), limits);
     } else if (field.number() == 2) {
-      tensor.indices = parse_tensor(field.bytes());
+      tensor.indices = parse_tensor(field.bytes(), limits);
     } else if (field.number() == 3) {
-      field.append_to(tensor.dims);
+      field.append_to(tensor.dims, limits);
     }
   });
   return tensor;
 }
 
-TypeProto parse_type(Bytes bytes) {
+std::string_view tensor_name(Bytes tensor) {
+  std::string_view name;
+  for_each_field(tensor, [&](const Field& field) {
+    if (field.number() == 8) {
+      name = field.text();
+    }
+  });
+  return name;
+}
+
+std::string_view sparse_tensor_name(Bytes tensor) {
+  return tensor_name(first_field_of(tensor));
+}
+
+TypeProto parse_type(Bytes bytes, const Limits& limits) {
   TypeProto type;
-  read_type(bytes, type);
+  read_type(bytes, limits, type);
   return type;
 }
 
-ContainerProto parse_container(Bytes bytes) {
+ContainerProto parse_container(Bytes bytes, Limits limits) {
   ContainerProto container;
-  for_each_field(bytes, [&](const Field& field) {
+  for_each_field(bytes, limits, [&](const Field& field) {
     if (field.number() == 3) {
       container.tensors.push_back(field.bytes());
     } else if (field.number() == 5) {

@@ -159,9 +159,13 @@ bool starts_like_model(Bytes bytes) noexcept;
 
 // These throw for bytes that are not protobuf.
 ModelProto parse_model(Bytes bytes, Limits& limits);
-TensorProto parse_tensor(Bytes bytes);
-SparseTensorProto parse_sparse_tensor(Bytes bytes);
-TypeProto parse_type(Bytes bytes);
-ContainerProto parse_container(Bytes bytes);
+// The results of these are not kept for long, so they leave the caller's limits as they were.
+TensorProto parse_tensor(Bytes bytes, Limits limits);
+SparseTensorProto parse_sparse_tensor(Bytes bytes, Limits limits);
+TypeProto parse_type(Bytes bytes, const Limits& limits);
+ContainerProto parse_container(Bytes bytes, Limits limits);
+
+std::string_view tensor_name(Bytes tensor);
+std::string_view sparse_tensor_name(Bytes tensor);
 
 }  // namespace tenon::onnx

@@ -154,6 +154,7 @@ Elements read_sparse_tensor(const SparseTensorProto& tensor, const plugin::Impor
   }
   // Its values count too, since any number of tensors may share them in an external file.
   limits.inflate(std::max(dense_bytes, values.bytes().size()), label);
+  limits.hold(dense_bytes);
   const std::vector<std::byte> stored = values.copied().owned;
   Elements dense{values.dtype, tensor.dims, {}, std::vector<std::byte>(dense_bytes)};
   const size_t width = byte_count(values.dtype, 1);

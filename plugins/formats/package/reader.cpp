@@ -205,8 +205,8 @@ void read_package(const plugin::Import& file) {
   if (file.value_kind() != TENON_KIND_NONE) {
     invalid("a package holds a model, not a value");
   }
-  const json::value parsed =
-      parse_document(without_byte_order_mark(text_of(file.bytes())), Limits(file));
+  Limits limits(file);
+  const json::value parsed = parse_document(without_byte_order_mark(text_of(file.bytes())), limits);
   const Field document(parsed);
   check_versions(document);
   GraphReader reader;

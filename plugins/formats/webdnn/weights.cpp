@@ -49,6 +49,7 @@ std::optional<int64_t> inflated_length(Bytes body, Limits& limits, const std::st
     stream.avail_out = sizeof(discarded);
     status = inflate(&stream, Z_NO_FLUSH);
     limits.inflate(stream.next_out - discarded, path);
+    limits.hold(stream.next_out - discarded);
     length += stream.next_out - discarded;
   }
   const bool is_whole = status == Z_STREAM_END && stream.avail_in == 0;

@@ -65,7 +65,7 @@ def nested_ifs(depth):
     return _nested(depth, make_node("Abs", ["x"], [f"y{depth}"]), wrap)
 
 
-def nested_loops(depth):
+def nested_loops(depth, width=1):
     """Each carries a value that grows, so its body's shapes settle only on a second pass."""
 
     def wrap(around, level):
@@ -80,7 +80,7 @@ def nested_loops(depth):
         around.node.append(make_node("ReduceSum", [f"s{level}"], [f"y{level}"], keepdims=0))
         return loop.attribute[0].g
 
-    return _nested(depth, make_node("Abs", ["x"], [f"y{depth}"]), wrap)
+    return _nested(depth, make_node("Sum", ["x"] * width, [f"y{depth}"]), wrap)
 
 
 def doubling_functions(depth):
@@ -114,3 +114,18 @@ def all_alive(count, elements):
     for index in reversed(range(count)):
         body += f" w{index} = Add(w{index + 1}, v{index})"
     return graph(body + " y = ReduceMax(w0)")
+
+
+def long_expressions(count):
+    """Each node adds to 64 sizes, which are each a sum of 100 placeholders."""
+    names = [f"x{index}" for index in range(100)]
+    body = f"all = Concat<axis = 0>({', '.join(names)}) v0 = Shape(all)" + integers("k", *range(64))
+    body += repeated("$out = Add($in, k)", count) + f" y = Cast<to = 1>(v{count})"
+    return graph(body, ", ".join(f"float[n{name}] {name}" for name in names))
+
+
+def padded(pad):
+    """A sound model, to which `pad` adds what takes few bytes in a file."""
+    model = graph("y = Neg(x)")
+    pad(model.graph)
+    return model

@@ -142,6 +142,13 @@ BOMBS = {
         "limit of 32M",
         "memory_bytes",
     ),
+    "long expressions": (
+        hostile.long_expressions(2000),
+        "inspect",
+        SMALL_MEMORY,
+        "limit of 32M",
+        "memory_bytes",
+    ),
     "an input's rank": (
         graph("y = Neg(x)", f"float{[1] * 33} x"),
         "inspect",
@@ -191,6 +198,13 @@ BOMBS = {
         "settle their shapes",
         "nodes",
     ),
+    "nested loops around a wide node": (
+        hostile.nested_loops(8, width=20_000),
+        "inspect",
+        "limits.nodes=50000",
+        "settle their shapes",
+        "nodes",
+    ),
     "a decomposition": (
         graph('y = Einsum<equation = "i' + ",i" * 499 + '">(x' + ", x" * 499 + ")"),
         "inspect",
@@ -210,6 +224,52 @@ def test_a_bomb_is_refused(capped, name):
     assert result.returncode == 2, result.stderr
     assert cause in result.stderr
     assert f"limits.{key}" in result.stderr
+
+
+FLOOD = 200_000
+PADDINGS = {
+    "nodes": lambda into: into.MergeFromString(b"\x0a\x00" * FLOOD),
+    "a node's inputs": lambda into: into.node[0].input.extend([""] * FLOOD),
+    "an attribute": lambda into: into.node[0].attribute.add(name="a", ints=[0] * FLOOD),
+    "a weight": lambda into: into.initializer.add(name="w", data_type=3, int32_data=[0] * FLOOD),
+    "a shape": lambda into: into.input[0].type.tensor_type.shape.MergeFromString(
+        b"\x0a\x00" * FLOOD
+    ),
+    "a sparse weight": lambda into: into.MergeFrom(hostile.sparse(1 << 20).graph),
+}
+
+
+@pytest.mark.parametrize("name", PADDINGS)
+def test_parsing_onnx_counts_against_the_memory(name):
+    runtime = Runtime({"runtime.backends": "reference", "limits.memory_bytes": "2M"})
+    with pytest.raises(TenonError, match=r"reading the file takes .*limits\.memory_bytes"):
+        Model(hostile.padded(PADDINGS[name]).SerializeToString(), runtime=runtime)
+
+
+def test_parsing_json_counts_against_the_memory(tmp_path):
+    runtime = Runtime({"runtime.backends": "reference", "limits.memory_bytes": "2M"})
+    (tmp_path / "model.onnx").write_bytes(hostile.chain(2).SerializeToString())
+    runtime.convert(tmp_path / "model.onnx", tmp_path / "package")
+    index = tmp_path / "package" / "graph.json"
+    index.write_text(json.dumps(json.loads(index.read_text()) | {"padding": [0] * FLOOD}))
+    with pytest.raises(TenonError, match=r"reading the file takes .*limits\.memory_bytes"):
+        Model(index, runtime=runtime)
+
+
+def test_a_small_constant_is_not_copied_for_each_use(capped):
+    model = graph(ones("c", 1024) + "y = Sum(x)", "float[1024] x")
+    model.graph.node[-1].input.extend(["c"] * 100_000)
+    result = capped("inspect", model, caps={resource.RLIMIT_DATA: 300 << 20})
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu"])
+def test_a_profile_counts_against_the_memory(backend):
+    runtime = Runtime({"runtime.backends": backend, "limits.memory_bytes": "2M"})
+    session = Session(Model(endless("next = Neg(last)").SerializeToString(), runtime=runtime))
+    session.set_profiling(True)
+    with pytest.raises(TenonError, match=r"limits\.memory_bytes"):
+        session.run({"x": np.ones(1, np.float32)})
 
 
 @pytest.mark.parametrize("backend", ["reference", "testdev"])
@@ -319,16 +379,28 @@ def test_a_load_leaves_costly_constants_to_the_run(capped, name):
     assert f'"{name}"' in json.dumps(json.loads(result.stdout)["plan"])
 
 
-def test_weights_that_overlap_earn_no_more_folding(capped, tmp_path):
+@pytest.mark.parametrize("step", ["", "./"], ids=["one name", "many spellings"])
+def test_weights_that_overlap_earn_no_more_folding(capped, tmp_path, step):
     model = graph(repeated("$out = Neg($in)", 400) + "y = Add(x, v400)")
     (tmp_path / "weights").write_bytes(bytes(5 << 20))
     for index in range(50):
         weight = model.graph.initializer.add(name=f"w{index}" if index else "v0", dims=[1 << 20])
         weight.data_type, weight.data_location = weight.FLOAT, weight.EXTERNAL
-        for key, value in {"location": "weights", "offset": 4 * index, "length": 4 << 20}.items():
+        name = step * index + "weights"
+        for key, value in {"location": name, "offset": 4 * index, "length": 4 << 20}.items():
             weight.external_data.add(key=key, value=str(value))
     result = capped("inspect", model, "--json")
     assert '"Neg"' in result.stdout, result.stderr
+
+
+def test_a_model_cannot_use_up_the_mappings_of_the_process(capped, tmp_path):
+    model = graph("y = Add(x, w0)")
+    for index in range(20_001):
+        (tmp_path / f"w{index}").write_bytes(bytes(4))
+        weight = model.graph.initializer.add(name=f"w{index}", dims=[1])
+        weight.data_type, weight.data_location = weight.FLOAT, weight.EXTERNAL
+        weight.external_data.add(key="location", value=weight.name)
+    assert "the model names more than 20000 files" in capped("inspect", model).stderr
 
 
 def test_expressions_that_explode_are_forgotten(capped):
