@@ -20,6 +20,8 @@ from support.paths import ROOT
 from support.programs import run_program
 
 ENCODINGS = ["raw", "fp16", "q8", "q4", "eightbit"]
+HEADER_FOLDERS = [ROOT / "sdk" / folder / "include" for folder in (".", "image", "webnn")]
+EXAMPLES = ["pictures", "webnn_cpp", "kernels"]  # for what the release's two programs do not use
 SURFACE = "surface.json"
 PYTHON_NAMES = Path("tests/python/public_names.txt")  # which a test keeps current
 DIAGNOSTIC_KEYS = {"cpu.measure_peak", "vulkan.lanes", "model.rewrite_limit"}
@@ -92,9 +94,12 @@ def freeze(release):
     def tenon(*arguments):
         return run_program(build_dir / "bin/tenon", *arguments)
 
-    for made in ("include", "packages"):
+    for made in ("include", "examples", "packages"):
         shutil.rmtree(release / made, ignore_errors=True)
-    shutil.copytree(ROOT / "sdk/include", release / "include")
+    for headers in HEADER_FOLDERS:
+        shutil.copytree(headers, release / "include", dirs_exist_ok=True)
+    for example in EXAMPLES:
+        shutil.copytree(ROOT / "sdk/examples" / example, release / "examples" / example)
     shutil.copy(ROOT / PYTHON_NAMES, release)
     write_packages(release / "packages")
     write_configuration(tenon, release / "tenon.ini")

@@ -7,7 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from compat.freeze import ENCODINGS, PYTHON_NAMES, SURFACE, digest_of, flags_by_command
+from compat.freeze import (
+    ENCODINGS,
+    HEADER_FOLDERS,
+    PYTHON_NAMES,
+    SURFACE,
+    digest_of,
+    flags_by_command,
+)
 from support.paths import ROOT
 from support.programs import run_program
 from tenon_ctypes import Model, Session
@@ -51,7 +58,23 @@ def test_its_application_runs_with_its_plugin(release, headers, build_dir, tmp_p
 
 def test_its_headers_are_all_there(release):
     for header in (release / "include").rglob("*.h*"):
-        assert (TODAYS_HEADERS / header.relative_to(release / "include")).is_file()
+        name = header.relative_to(release / "include")
+        assert any((folder / name).is_file() for folder in HEADER_FOLDERS), name
+
+
+@pytest.mark.parametrize("example", ["pictures", "webnn_cpp"])
+def test_its_users_of_the_static_libraries_still_compile(release, example):
+    includes = [f"-I{folder}" for folder in HEADER_FOLDERS]
+    source = release / "examples" / example / "main.cpp"
+    run_program("c++", "-std=c++20", "-fsyntax-only", *includes, source)
+
+
+def test_its_kernel_specs_are_all_accepted(release, tenon):
+    folder = release / "examples/kernels"
+    result = tenon("plugins", "--plugin-dir", folder)
+    assert (result.returncode, result.stderr) == (0, "")
+    for spec in folder.glob("*.kernel.json"):
+        assert json.loads(spec.read_text())["name"] in result.stdout
 
 
 def test_its_c_functions_and_constants_are_the_same(release, tmp_path):

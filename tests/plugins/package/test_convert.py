@@ -168,7 +168,7 @@ def test_a_missing_decoder_is_named_and_can_be_dropped_in(build_dir, convert, tm
     tree = tmp_path / "tree"
     (tree / "lib" / "tenon").mkdir(parents=True)
     (tree / "bin").mkdir()
-    for path in ("bin/tenon", "lib/libtenon.so.0", "lib/tenon/tenon_package.so"):
+    for path in ("bin/tenon", "lib/libtenon.so.1", "lib/tenon/tenon_package.so"):
         shutil.copy(build_dir / path, tree / path)
     package = convert(product_model(WEIGHT), "q8")
     command = [tree / "bin/tenon", "run", package, "-i", saved_array(X, tmp_path), "-o", tmp_path]

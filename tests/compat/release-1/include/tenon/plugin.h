@@ -322,9 +322,10 @@ typedef struct tenon_import_args {
   const char* file_name;     /* the last step of `name`; empty for a model in memory */
   const char* const* values; /* one checked value per option */
   /* The user's limits on what the host cannot see: how deep subgraphs, functions and types nest,
-   * and how many bytes the format itself unpacks from the model's files. */
+   * how many bytes the format unpacks from the model's files, and how much memory it holds. */
   uint64_t max_nesting;
   uint64_t max_inflated_bytes;
+  uint64_t max_memory_bytes;
 } tenon_import_args;
 
 /* Another file of a model. The host checks its size, and the format its contents: only when the

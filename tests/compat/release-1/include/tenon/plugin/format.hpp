@@ -75,6 +75,7 @@ class Import {
   /// The user's limits; see tenon_import_args.
   uint64_t max_nesting() const { return args_.max_nesting; }
   uint64_t max_inflated_bytes() const { return args_.max_inflated_bytes; }
+  uint64_t max_memory_bytes() const { return args_.max_memory_bytes; }
 
   /// Maps a file named relative to the model; see tenon_file_request.
   std::span<const std::byte> map(const std::string& path, uint64_t byte_count = 0,
