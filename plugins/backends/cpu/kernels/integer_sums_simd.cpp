@@ -179,10 +179,11 @@ void subtract_products(int32_t* sums, const int32_t* by_row, int64_t rows,
 
 void from_floats(const float* from, int32_t* to, int64_t count) {
   for (int64_t index = 0; index < count; index += kLanes) {
+    const Vector sums = load_up_to(from + index, count - index);  // what follows may be NaN
 #if HWY_TARGET == HWY_AVX3
-    const Int32s whole{_mm512_cvttps_epi32(load(from + index).raw)};  // with no test for overflow
+    const Int32s whole{_mm512_cvttps_epi32(sums.raw)};  // with no test for overflow
 #else
-    const Int32s whole = hn::ConvertTo(kInt32s, load(from + index));
+    const Int32s whole = hn::ConvertTo(kInt32s, sums);
 #endif
     hn::StoreU(whole, kInt32s, to + index);
   }
