@@ -8,6 +8,7 @@ set_up test
 build_sanitized asan
 
 export UBSAN_OPTIONS=print_stacktrace=1
+export ASAN_OPTIONS=allocator_may_return_null=1 # some tests ask for more than there is
 status=0
 ctest --preset asan || status=1
 python_under_asan -m pytest -q "$@" || status=1

@@ -18,9 +18,13 @@ std::atomic<int64_t> heap_allocations = 0;
 }  // namespace session_test
 
 // Exported, so that the library's and the plugins' allocations are counted too.
-TENON_EXPORT void* operator new(size_t bytes) {
+TENON_EXPORT void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   ++session_test::heap_allocations;
-  void* memory = std::malloc(bytes + 1);
+  return std::malloc(bytes + 1);
+}
+
+TENON_EXPORT void* operator new(size_t bytes) {
+  void* memory = operator new(bytes, std::nothrow);
   return memory != nullptr ? memory : throw std::bad_alloc();
 }
 
