@@ -114,8 +114,11 @@ build_sanitized() {
 
 # python_under_asan ARGUMENT...
 # Python is not instrumented, so it needs the sanitizers' library first, and it leaks on purpose.
+# Under OpenVINO, TBB loads a library in a way that ASan forbids. Debian's cannot be told not to.
 python_under_asan() {
-  LD_PRELOAD="$(clang-16 --print-runtime-dir)/libclang_rt.asan-$(uname -m).so libstdc++.so.6" \
+  local asan tbb=("$TENON_DEV_CACHE"/venv-test/lib/*/site-packages/openvino/libs/libtbb.so.12)
+  asan=$(clang-16 --print-runtime-dir)/libclang_rt.asan-$(uname -m).so
+  LD_PRELOAD="$asan libstdc++.so.6 ${tbb[0]}" TBB_ENABLE_SANITIZERS=1 \
     ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 TENON_BUILD_DIR=$root/build-asan \
     "$TENON_DEV_CACHE/venv-test/bin/python" "$@"
 }

@@ -8,7 +8,8 @@ set_up test
 build_sanitized asan
 
 export UBSAN_OPTIONS=print_stacktrace=1
-export ASAN_OPTIONS=allocator_may_return_null=1 # some tests ask for more than there is
+# Some tests ask for more memory than there is, and some look for the signal of a planted crash.
+export ASAN_OPTIONS=allocator_may_return_null=1:handle_segv=0
 status=0
 ctest --preset asan || status=1
 python_under_asan -m pytest -q "$@" || status=1
