@@ -35,7 +35,7 @@ PYTHON
 }
 
 echo "== pip install git+file://"
-source_url="tenon @ git+file://$root@$(git -C "$root" rev-parse HEAD)"
+source_url="git+file://$root@$(git -C "$root" rev-parse HEAD)#egg=tenon"
 install_into from-git "$source_url"
 classify from-git
 
