@@ -132,7 +132,7 @@ TEST_CASE("a loop inside another stays on its thread") {
 }
 
 #ifdef TENON_CPU_HAS_TBB
-TEST_CASE("loops work inside an application's TBB tasks, even cancelled ones") {
+TEST_CASE("loops work inside an application's TBB tasks, even cancelled ones", "[tbb]") {
   const ThreadPool pool(4, GENERATE(ThreadPool::Scheduler::kOwn, ThreadPool::Scheduler::kTbb));
   std::atomic<int> sound_loops = 0;
   tbb::parallel_for(0, 200, [&](int count) {
@@ -147,7 +147,7 @@ TEST_CASE("loops work inside an application's TBB tasks, even cancelled ones") {
   CHECK(sound_loops == 201);
 }
 
-TEST_CASE("the tbb scheduler keeps to the application's limit") {
+TEST_CASE("the tbb scheduler keeps to the application's limit", "[tbb]") {
   const ThreadPool pool(2, ThreadPool::Scheduler::kTbb);
   tbb::task_arena(1).execute([&] {
     std::atomic<int> pieces_elsewhere = 0;
