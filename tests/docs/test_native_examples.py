@@ -57,7 +57,7 @@ def program(build_dir, tmp_path_factory):
     run([os.environ.get("CC", "cc"), "-std=c99", *flags, "-c", "surroundings.c"], folder, None)
     compile_cpp = [os.environ.get("CXX", "c++"), "-std=c++20", *flags, "surroundings.cpp"]
     link = ["surroundings.o", *archives, *library, "-ljpeg", "-lpng", "-pthread", "-o", "examples"]
-    run([*compile_cpp, *link], folder, None)
+    run([*compile_cpp, *link, *os.environ.get("LDFLAGS", "").split()], folder, None)
     return folder / "examples"
 
 
