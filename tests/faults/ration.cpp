@@ -139,6 +139,8 @@ using stress::ration::allocate;
 using stress::ration::or_throw;
 using stress::ration::release;
 
+#pragma GCC visibility push(default)
+
 // Every form is here, since a sanitizer would supply those that were left out.
 #define CALLER __builtin_return_address(0)
 #define REPLACE(NEW, DELETE)                                                                     \
@@ -169,8 +171,6 @@ using stress::ration::release;
 
 REPLACE(new, delete)
 REPLACE(new[], delete[])
-
-#pragma GCC visibility push(default)
 
 /// Behind the counted allocator that plugins use.
 extern "C" void* aligned_alloc(size_t alignment, size_t size) noexcept {

@@ -6,6 +6,7 @@ import pytest
 import soak
 from process_memory import resident_bytes
 from support.onnx_models import parse_model
+from support.sanitizers import HAS_THE_SYSTEMS_HEAP
 from tenon_ctypes import Model, Runtime, Session
 
 MEGABYTE = 1 << 20
@@ -41,7 +42,8 @@ def test_trimming_gives_memory_back_to_the_system(backend):
 
     session.trim()
     assert session.counters().reserved_bytes == 0
-    if backend not in ("vulkan", "opengl"):  # a GPU's own memory is not the process's
+    is_gpu = backend in ("vulkan", "opengl")  # whose own memory is not the process's
+    if HAS_THE_SYSTEMS_HEAP and not is_gpu:
         assert before - resident_bytes() > 1.5 * TABLE_BYTES
     np.testing.assert_array_equal(session.output_view("y"), np.full(SIDE, 2 * SIDE))
     run_wastefully(session)
@@ -71,6 +73,8 @@ def test_nothing_grows(backend, history, phase):
     assert last.descriptors == first.descriptors
     assert last.threads <= first.threads
     assert last.device_objects == first.device_objects
+    if not HAS_THE_SYSTEMS_HEAP:
+        return
     # OpenVINO makes pages of the heap executable for a while, which splits its mappings for good.
     assert last.mappings <= first.mappings + 4 or backend == "webnn"
     assert last.heap_bytes < first.heap_bytes + 32 * 1024

@@ -17,6 +17,7 @@ from numpy.testing import assert_array_equal
 import tenon
 from plugins.http.server import Server
 from support.onnx_models import make_model, parse_model, tensor
+from support.sanitizers import HAS_THE_SYSTEMS_HEAP
 
 CPU = {"runtime.backends": "cpu"}
 ADD = "g (float[n] x, float[n] y) => (float[n] sum, float[n] neg) { sum = Add(x, y) neg = Neg(x) }"
@@ -276,6 +277,7 @@ print(never_freed[-1]["sum"])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.skipif(not HAS_THE_SYSTEMS_HEAP, reason="ASan keeps freed memory")
 def test_trim_gives_memory_back():
     def resident_mib():
         return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE >> 20
