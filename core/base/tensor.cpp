@@ -1,6 +1,7 @@
 #include "core/base/tensor.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <new>
 
 #include "sdk/support/bounds.hpp"
@@ -11,17 +12,33 @@ namespace {
 constexpr std::align_val_t kHostAlignment{64};
 /// The record of a buffer, and what its alignment wastes.
 constexpr size_t kBufferOverheadBytes = 256;
+constexpr size_t kLargeBufferBytes = 64 << 10;
 
 struct OwnedBuffer : Buffer {
   explicit OwnedBuffer(size_t bytes) : charge(bytes + kBufferOverheadBytes) {
-    data = static_cast<std::byte*>(::operator new(std::max<size_t>(bytes, 1), kHostAlignment));
     capacity = bytes;
+    if (bytes < kLargeBufferBytes) {
+      data = static_cast<std::byte*>(::operator new(std::max<size_t>(bytes, 1), kHostAlignment));
+      return;
+    }
+    // glibc's aligned allocation does not reuse a freed block of the same size, so its heap grows.
+    size_t space = bytes + static_cast<size_t>(kHostAlignment);
+    void* start = padded_block = ::operator new(space);
+    data = static_cast<std::byte*>(
+        std::align(static_cast<size_t>(kHostAlignment), bytes, start, space));
   }
   OwnedBuffer(const OwnedBuffer&) = delete;
   OwnedBuffer& operator=(const OwnedBuffer&) = delete;
-  ~OwnedBuffer() { ::operator delete(data, kHostAlignment); }
+  ~OwnedBuffer() {
+    if (padded_block != nullptr) {
+      ::operator delete(padded_block);
+    } else {
+      ::operator delete(data, kHostAlignment);
+    }
+  }
 
   MemoryCharge charge;
+  void* padded_block = nullptr;
 };
 
 struct BorrowedBuffer : Buffer {
