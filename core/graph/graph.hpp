@@ -132,6 +132,9 @@ class Graph {
   Node& insert(Node* before, const Operator& op, std::string name, std::vector<Value*> inputs,
                size_t output_count, Attributes attributes = {});
 
+  /// Counts a name that the caller gives to a value or an output.
+  void charge_for_name(std::string_view name) { charge_.add(name.size()); }
+
   void set_input(Node& node, size_t index, Value* value);
   /// Makes every reader of `from`, and every output that it is, take `to`.
   void replace_uses(Value* from, Value* to);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/graph/fold.hpp"
+#include "core/graph/polynomial.hpp"
 
 namespace tenon {
 namespace {
@@ -33,12 +34,28 @@ bool ranks_allow_rule(const Node& node, std::span<const Fact* const> inputs) {
   return node.op->has(kAnyRank) || std::all_of(inputs.begin(), inputs.end(), has_rank);
 }
 
-/// What one pass over a body costs. A node with very many edges or attributes counts as several.
+uint64_t symbol_count(const std::optional<std::vector<Dim>>& dims) {
+  uint64_t count = 0;
+  for (size_t index = 0; dims && index < dims->size(); ++index) {
+    const Dim& dim = (*dims)[index];
+    count += dim.is_constant() ? 0 : dim.polynomial()->complexity;
+  }
+  return count;
+}
+
+/// What a pass over a body costs, to judge by the last one. A node with very many edges, attributes
+/// or symbols counts as several.
 uint64_t size_in_nodes(const Graph& body) {
   constexpr uint64_t kEdgesOfNode = 16;
   constexpr uint64_t kAttributeBytesOfNode = 1024;
+  constexpr uint64_t kSymbolsOfNode = 16;
   uint64_t size = 0;
   for (const Node& node : body.nodes()) {
+    for (const Value* input : node.inputs) {
+      if (input != nullptr) {
+        size += (symbol_count(input->type.shape) + symbol_count(input->elements)) / kSymbolsOfNode;
+      }
+    }
     size += 1 + (node.inputs.size() + node.outputs.size()) / kEdgesOfNode +
             attribute_bytes(node.attributes) / kAttributeBytesOfNode;
   }

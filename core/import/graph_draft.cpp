@@ -208,6 +208,7 @@ void tenon_graph::add_node(const tenon_node_spec& spec, tenon_id* outputs) {
   attach_bodies(node, bodies);
   for (size_t index = 0; index < spec.output_count; ++index) {
     if (std::string name = tenon::text_or_empty(spec.output_names[index]); !name.empty()) {
+      graph().charge_for_name(name);
       node.outputs[index]->name = std::move(name);
     }
     outputs[index] = define(node.outputs[index]);
@@ -251,6 +252,7 @@ tenon_graph* tenon_graph::create_subgraph() {
 void tenon_graph::add_output(const char* name, tenon_id id) {
   require(id != TENON_OMITTED, "output {} has no value", outputs_.size());
   outputs_.push_back({tenon::text_or_empty(name), resolve(id)});
+  graph().charge_for_name(outputs_.back().name);
 }
 
 std::unique_ptr<tenon::Graph> tenon_graph::finish() {

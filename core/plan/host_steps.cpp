@@ -48,6 +48,7 @@ class ReferenceStep : public Step {
       fail_in_run(node_, error);
     }
     workspace.record(node_, backend, node_.op->name, start, workspace.elapsed_ns() - start);
+    workspace.charge_for_timings();
     for (const size_t write : writes) {
       frame[write].kind = tenon::Kind::kTensor;
     }

@@ -92,6 +92,7 @@ class PartitionStep : public Step {
       workspace.record(*nodes.front(), backend, "partition", run.start_ns,
                        workspace.elapsed_ns() - run.start_ns);
     }
+    workspace.charge_for_timings();
     if (buffer_check) {
       check_call(guarded([&] { buffer_check->finish(); }));
     }

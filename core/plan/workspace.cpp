@@ -177,7 +177,6 @@ void Workspace::trim(uint64_t kept_bytes) {
 
 void Workspace::begin_run() {
   timings_.clear();
-  timings_charge_ = {};
   if (profiling_) {
     run_start_ = std::chrono::steady_clock::now();
   }
@@ -205,10 +204,25 @@ const char* Workspace::intern(std::string_view text) {
   return (found != names_.end() ? found : names_.emplace(text).first)->c_str();
 }
 
+void Workspace::charge_for_timings() {
+  if (timings_.capacity() == charged_timings_) {
+    return;
+  }
+  try {
+    timings_charge_.add((timings_.capacity() - charged_timings_) * sizeof(tenon_timing));
+    charged_timings_ = timings_.capacity();
+  } catch (const Error&) {
+    // Kept, they would leave no memory for the rest of the runtime.
+    timings_ = std::vector<tenon_timing>();
+    timings_charge_ = {};
+    charged_timings_ = 0;
+    throw;
+  }
+}
+
 void Workspace::record(const Node& node, std::string_view backend, std::string_view kernel,
                        uint64_t start_ns, uint64_t duration_ns, uint64_t flops) {
   if (profiling_) {
-    timings_charge_.add(2 * sizeof(tenon_timing));  // the list doubles as it grows
     timings_.push_back({sizeof(tenon_timing), node.name.c_str(), node.op->name.c_str(),
                         intern(backend), intern(kernel), start_ns, duration_ns, flops});
   }

@@ -78,6 +78,8 @@ class Workspace {
   uint64_t elapsed_ns() const;
   void record(const Node& node, std::string_view backend, std::string_view kernel,
               uint64_t start_ns, uint64_t duration_ns, uint64_t flops = 0);
+  /// After a step has recorded its timings, since a plugin's call to record cannot fail the run.
+  void charge_for_timings();
   const std::vector<tenon_timing>& timings() const { return timings_; }
 
   void count_bind() { ++counters_.binds; }
@@ -103,6 +105,7 @@ class Workspace {
   std::chrono::steady_clock::time_point run_start_;
   std::vector<tenon_timing> timings_;
   MemoryCharge timings_charge_;
+  size_t charged_timings_ = 0;
   std::set<std::string, std::less<>> names_;
   tenon_counters counters_{sizeof(tenon_counters)};
 };

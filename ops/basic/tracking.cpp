@@ -90,7 +90,10 @@ Rule track_elementwise(std::function<Tracked(const Inference&, std::span<const D
       Tracked result;
       try {
         result = function(node, operands);
-      } catch (const Error&) {
+      } catch (const Error& error) {
+        if (is_shortage(error)) {
+          throw;
+        }
         // Overflow and division by zero are errors for a Dim, but not for the kernel.
         return;
       }

@@ -212,6 +212,7 @@ class ModelImporter {
     const std::string_view name =
         node.name.empty() && !node.outputs.empty() ? node.outputs.front() : node.name;
     limits_.inflate(prefix.size() * node.outputs.size(), "its functions");
+    Limits(limits_).hold(prefix.size() * node.outputs.size());
     Operation operation{.op = std::string(node.op_type),
                         .output_names = {},
                         .name = (prefix + std::string(name)).substr(0, kLongestNodeName),

@@ -16,6 +16,7 @@ using Wire = protozero::pbf_wire_type;
 constexpr uint64_t kGrowth = 2;
 /// The most that a field of two bytes becomes, as an item of a list or of a map.
 constexpr uint64_t kBytesOfField = 80;
+constexpr uint64_t kBytesOfNumber = kGrowth * sizeof(int64_t);
 
 [[noreturn]] void damaged(const std::string& cause) {
   invalid("the file is damaged or is not ONNX: " + cause);
@@ -38,6 +39,7 @@ class Field {
   }
 
   uint32_t number() const { return number_; }
+  bool is_number() const { return wire_ != Wire::length_delimited; }
 
   int64_t integer() const {
     expect(wire_ == Wire::varint);
@@ -117,7 +119,7 @@ void for_each_field(Bytes message, Visit visit) {
 template <class Visit>
 void for_each_field(Bytes message, Limits& limits, Visit visit) {
   for_each_field(message, [&](const Field& field) {
-    limits.hold(kBytesOfField);
+    limits.hold(field.is_number() ? kBytesOfNumber : kBytesOfField);
     visit(field);
   });
 }

@@ -116,12 +116,33 @@ def all_alive(count, elements):
     return graph(body + " y = ReduceMax(w0)")
 
 
+def long_names_in_a_function(calls):
+    function = '<domain: "f", opset_import: ["": 21]> f (x) => (y) { t = Neg(x) y = Neg(t) }'
+    body = f"v0 = Neg(x) {repeated('$out = f.f($in)', calls)} y = Neg(v{calls})"
+    model = parse_model(f"g (float[1] x) => (float[1] y) {{ {body} }} {function}")
+    model.opset_import.add(domain="f", version=1)
+    first, second = model.functions[0].node
+    first.name = "first"
+    first.output[0] = second.input[0] = "t" * 200_000
+    return model
+
+
 def long_expressions(count):
     """Each node adds to 64 sizes, which are each a sum of 100 placeholders."""
     names = [f"x{index}" for index in range(100)]
     body = f"all = Concat<axis = 0>({', '.join(names)}) v0 = Shape(all)" + integers("k", *range(64))
     body += repeated("$out = Add($in, k)", count) + f" y = Cast<to = 1>(v{count})"
     return graph(body, ", ".join(f"float[n{name}] {name}" for name in names))
+
+
+def long_expressions_in_a_loop():
+    model = endless("next = Concat<axis = 0>(last, sizes)", "s = Identity(x0)")
+    sums = long_expressions(50).graph
+    model.graph.ClearField("input")
+    model.graph.input.extend(sums.input)
+    sums.node[-1].output[0] = "sizes"
+    model.graph.node[-1].attribute[0].g.node.extend(sums.node)
+    return model
 
 
 def padded(pad):

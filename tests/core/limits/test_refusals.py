@@ -142,6 +142,20 @@ BOMBS = {
         "limit of 32M",
         "memory_bytes",
     ),
+    "long names in a function": (
+        hostile.long_names_in_a_function(3000),
+        "inspect",
+        SMALL_MEMORY,
+        "limit of 32M",
+        "memory_bytes",
+    ),
+    "long expressions in a loop": (
+        hostile.long_expressions_in_a_loop(),
+        "inspect",
+        "limits.nodes=5000",
+        "settle their shapes",
+        "nodes",
+    ),
     "long expressions": (
         hostile.long_expressions(2000),
         "inspect",
@@ -246,6 +260,13 @@ def test_parsing_onnx_counts_against_the_memory(name):
         Model(hostile.padded(PADDINGS[name]).SerializeToString(), runtime=runtime)
 
 
+def test_a_list_of_numbers_counts_for_little_more_than_it_takes():
+    model = graph("c = Constant<value_floats = [1.0]>() y = Add(x, c)")
+    model.graph.node[0].attribute[0].floats.extend([1] * FLOOD)
+    runtime = Runtime({"runtime.backends": "reference", "limits.memory_bytes": "8M"})
+    assert Model(model.SerializeToString(), runtime=runtime).outputs == ["y"]
+
+
 def test_parsing_json_counts_against_the_memory(tmp_path):
     runtime = Runtime({"runtime.backends": "reference", "limits.memory_bytes": "2M"})
     (tmp_path / "model.onnx").write_bytes(hostile.chain(2).SerializeToString())
@@ -270,6 +291,7 @@ def test_a_profile_counts_against_the_memory(backend):
     session.set_profiling(True)
     with pytest.raises(TenonError, match=r"limits\.memory_bytes"):
         session.run({"x": np.ones(1, np.float32)})
+    assert Model(hostile.chain(400).SerializeToString(), runtime=runtime).outputs == ["y"]
 
 
 @pytest.mark.parametrize("backend", ["reference", "testdev"])
