@@ -136,7 +136,8 @@ def test_a_full_disk_loses_nothing(build_dir, old, model, tmp_path):
 @pytest.mark.parametrize("system", [{}, {"NO_LINKS": 1}], ids=["links", "no-links"])
 def test_a_kill_at_any_step_leaves_a_whole_package(tenon, build_dir, run, old, model, system):
     """Each run starts from what the killed one left, as a user's next try would."""
-    preload = system | {"LD_PRELOAD": build_dir / "test-plugins/package/libtest_interrupt.so"}
+    interrupt = build_dir / "test-plugins/package/libtest_interrupt.so"
+    preload = system | {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {interrupt}"}
     fresh = old.parent / "fresh"
     signs = []
     for step in itertools.count(1):
