@@ -72,7 +72,7 @@ def test_nothing_grows(backend, history, phase):
     first, last = censuses[0], censuses[-1]
     assert last.descriptors == first.descriptors
     assert last.threads <= first.threads
-    assert last.device_objects == first.device_objects
+    assert last.device_objects == first.device_objects != 0
     if not HAS_THE_SYSTEMS_HEAP:
         return
     # OpenVINO makes pages of the heap executable for a while, which splits its mappings for good.
