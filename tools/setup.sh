@@ -118,7 +118,8 @@ build_sanitized() {
 python_under_asan() {
   local asan tbb=("$TENON_DEV_CACHE"/venv-test/lib/*/site-packages/openvino/libs/libtbb.so.12)
   asan=$(clang-16 --print-runtime-dir)/libclang_rt.asan-$(uname -m).so
-  LD_PRELOAD="$asan libstdc++.so.6 ${tbb[0]}" TBB_ENABLE_SANITIZERS=1 LDFLAGS=$asan \
+  LD_PRELOAD="$asan libstdc++.so.6 ${tbb[0]}" TBB_ENABLE_SANITIZERS=1 \
+    LDFLAGS="-Wl,--no-as-needed $asan" \
     ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 TENON_BUILD_DIR=$root/build-asan \
     "$TENON_DEV_CACHE/venv-test/bin/python" "$@"
 }
