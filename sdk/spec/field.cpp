@@ -29,7 +29,8 @@ json::value parse_json(std::string_view text) {
     parser.finish(error);
   }
   if (error) {
-    const auto line = 1 + std::count(text.begin(), text.begin() + read, '\n');
+    const std::string_view before = text.substr(0, read);  // Boost may count past the end
+    const auto line = 1 + std::count(before.begin(), before.end(), '\n');
     reject(fmt::format("line {}: this is not valid JSON ({})", line, error.message()));
   }
   return parser.release();
