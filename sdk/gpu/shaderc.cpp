@@ -11,6 +11,14 @@
 #include "os/system.hpp"
 
 namespace tenon::gpu {
+namespace {
+
+template <class Object>
+Object* or_out_of_memory(Object* created) {
+  return created != nullptr ? created : throw std::bad_alloc();
+}
+
+}  // namespace
 
 #define TENON_SHADERC_FUNCTIONS(X)          \
   X(compiler_initialize)                    \
@@ -31,8 +39,16 @@ struct Shaderc::Library {
   TENON_SHADERC_FUNCTIONS(TENON_SHADERC_DECLARE)
 #undef TENON_SHADERC_DECLARE
 
-  std::once_flag started;
   /// Never freed: its tables take long to build, and threads may still use them at exit.
+  shaderc_compiler_t started_compiler() {
+    const std::lock_guard lock(mutex);
+    if (compiler == nullptr) {
+      compiler = or_out_of_memory(compiler_initialize());
+    }
+    return compiler;
+  }
+
+  std::mutex mutex;
   shaderc_compiler_t compiler = nullptr;
 };
 
@@ -134,12 +150,9 @@ bool Shaderc::knows(const std::string& extension, plugin::Context context) const
 
 std::vector<uint32_t> Shaderc::compile(const Shader& shader, bool optimise) const {
   Library& api = *library_;
-  std::call_once(api.started, [&] { api.compiler = api.compiler_initialize(); });
-  const auto own = [](auto* pointer, auto release) {
-    if (pointer == nullptr) {
-      throw std::bad_alloc();
-    }
-    return std::shared_ptr<std::remove_pointer_t<decltype(pointer)>>(pointer, release);
+  shaderc_compiler_t compiler = api.started_compiler();
+  const auto own = []<class Object>(Object* created, void (*release)(Object*)) {
+    return std::shared_ptr<Object>(or_out_of_memory(created), release);
   };
 
   const auto options = own(api.compile_options_initialize(), api.compile_options_release);
@@ -153,7 +166,7 @@ std::vector<uint32_t> Shaderc::compile(const Shader& shader, bool optimise) cons
       optimise ? shaderc_optimization_level_performance : shaderc_optimization_level_zero);
 
   const auto result =
-      own(api.compile_into_spv(api.compiler, source.data(), source.size(), shaderc_compute_shader,
+      own(api.compile_into_spv(compiler, source.data(), source.size(), shaderc_compute_shader,
                                shader.name.c_str(), "main", options.get()),
           api.result_release);
   if (api.result_get_compilation_status(result.get()) != shaderc_compilation_status_success) {

@@ -41,9 +41,12 @@ class Sweep {
     const int64_t requests = ration::requests();
     expect(requests > 0, "no request was seen");
     const int64_t stride = thorough ? 1 : 1 + requests / kSampleSize;
+    // Lasting shortages come first, so that they meet what only a refusal sets in motion.
+    for (int64_t number = stride / 2; number < requests; number += stride) {
+      refuse(number, Shortage::kLasting);
+    }
     for (int64_t number = 0; number < requests; number += stride) {
       refuse(number, Shortage::kOnce);
-      refuse(number + stride / 2, Shortage::kLasting);
     }
     std::printf("  %s requests\n", std::to_string(requests).c_str());
   }

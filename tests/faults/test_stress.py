@@ -46,6 +46,14 @@ def test_any_allocation_may_fail(play, backend, story, depth):
     play("test_scarcity", backend, story, *depth)
 
 
+@pytest.mark.parametrize("backend", ["vulkan"], indirect=True)
+def test_the_shader_compiler_may_be_started_without_memory(play, backend, tmp_path, monkeypatch):
+    """Once the kernels are cached, only a refused read of the cache starts the compiler."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    play("test_scarcity", backend, "build")
+    play("test_scarcity", backend, "build", "--thorough")
+
+
 @pytest.mark.parametrize("scenario", ["threads/", "release-order"])
 def test_with_a_device_whose_buffers_the_core_must_keep_alive(play, build_dir, scenario):
     folder = build_dir / "test-plugins" / "testdev"

@@ -17,5 +17,7 @@ def run_program(*arguments, status=0, **options):
         check=False,
         **options,
     )
-    assert process.returncode == status, f"{process.args}\n{process.stdout}{process.stderr}"
+    assert process.returncode == status, (
+        f"{process.args} ended with {process.returncode}\n{process.stdout}{process.stderr}"
+    )
     return process
