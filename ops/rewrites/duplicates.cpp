@@ -84,9 +84,9 @@ const Node* Duplicates::find_or_add(const Node& node) {
     signature.add_input(
         by_elements, by_elements ? number_of(input->constant) : reinterpret_cast<uintptr_t>(input));
   }
-  std::string key = signature.take();
-  charge_.add(seen_.contains(key) ? 0 : key.size());
-  const Value*& known = seen_[std::move(key)];
+  const auto [entry, is_new] = seen_.try_emplace(signature.take());
+  charge_.add(is_new ? entry->first.size() : 0);
+  const Value*& known = entry->second;
   if (known != nullptr && known->producer != nullptr) {
     return known->producer;
   }

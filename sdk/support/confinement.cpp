@@ -100,15 +100,15 @@ std::string checked_relative_name(const std::string& name) {
   refuse_if(portable.find("://") != std::string::npos, "by a URL");
   // Elsewhere, a file may well be named after a tensor such as "aux.weight" or "dense:0".
   const bool is_windows = os::kStepSeparators.find('\\') != std::string_view::npos;
-  std::string plain;
+  std::vector<std::string> steps;
   for (const std::string& step : split(portable, '/')) {
     refuse_if(step == "..", "with '..'");
     refuse_if(is_windows && is_special_on_windows(step), "in a way that Windows reserves");
     if (!step.empty() && step != ".") {
-      plain += plain.empty() ? step : "/" + step;
+      steps.push_back(step);
     }
   }
-  return plain.empty() ? "." : plain;
+  return steps.empty() ? "." : join(steps, "/");
 }
 
 std::string resolve_in_folder(const std::string& folder, const std::string& name) {

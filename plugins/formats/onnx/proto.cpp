@@ -75,7 +75,7 @@ class Field {
     const char* next = text().data();
     const char* const end = next + text_.size();
     while (next != end) {
-      limits.hold(kGrowth * sizeof(int64_t));
+      limits.hold(kBytesOfNumber);
       list.push_back(static_cast<int64_t>(protozero::decode_varint(&next, end)));
     }
   }

@@ -4,6 +4,8 @@ import subprocess
 import numpy as np
 import pytest
 
+from support.sanitizers import HAS_THE_SYSTEMS_HEAP
+
 # Where the limits fail, the command runs out of address space, and the machine is unharmed.
 MEMORY_CAP = 3 << 30
 HANG_TIMEOUT_S = 300
@@ -13,7 +15,7 @@ HANG_TIMEOUT_S = 300
 def capped(build_dir, tmp_path):
     """`capped("run", model, "--set", ...)` starts the command under a cap; x is [2.0]."""
     program = build_dir / "bin" / "tenon"
-    if b"libclang_rt." in program.read_bytes():
+    if not HAS_THE_SYSTEMS_HEAP:
         pytest.skip("a sanitizer reserves more address space than the cap")
 
     def start(command, model, *arguments, caps=None):

@@ -77,7 +77,7 @@ struct Words {
 };
 
 struct WholeQuads {
-  static constexpr int kParts = 1;
+  [[maybe_unused]] static constexpr int kParts = 1;
 
   HWY_INLINE static Int32s prepare(Int32s b, int /*part*/) { return b; }
 };

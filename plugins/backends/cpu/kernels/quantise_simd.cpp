@@ -61,7 +61,7 @@ void widen(ValueRange& range, const float* values, int64_t count) {
     highs[1] = high;
     ordered = hn::And(ordered, hn::Eq(value, value));
   });
-  range.low = -max_of_lanes(hn::Neg(hn::Min(lows[0], lows[1])));
+  range.low = min_of_lanes(hn::Min(lows[0], lows[1]));
   range.high = hn::AllTrue(kFloats, ordered) ? max_of_lanes(hn::Max(highs[0], highs[1]))
                                              : __builtin_nanf("");
 }

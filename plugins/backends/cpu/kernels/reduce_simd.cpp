@@ -56,11 +56,7 @@ struct Fold {
       if (!hn::AllTrue(kFloats, hn::Eq(total, total))) {
         return std::numeric_limits<float>::quiet_NaN();
       }
-      // Highway's emulated vectors, which Clang's portable kernels use, start from a finite value.
-      if (hn::AllTrue(kFloats, hn::Eq(total, identity()))) {
-        return hn::GetLane(total);
-      }
-      return kKind == kMax ? max_of_lanes(total) : hn::GetLane(hn::MinOfLanes(kFloats, total));
+      return kKind == kMax ? max_of_lanes(total) : min_of_lanes(total);
     }
     return sum_of_lanes(total);
   }

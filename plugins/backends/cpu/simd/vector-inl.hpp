@@ -140,7 +140,17 @@ HWY_INLINE float sum_of_lanes(Vector x) {
 }
 
 HWY_INLINE float max_of_lanes(Vector x) {
+#if HWY_TARGET == HWY_EMU128
+  // Highway's emulation starts from the lowest finite value.
+  if (hn::AllTrue(kFloats, hn::Eq(x, hn::Neg(hn::Inf(kFloats))))) {
+    return hn::GetLane(x);
+  }
+#endif
   return hn::GetLane(hn::MaxOfLanes(kFloats, x));
+}
+
+HWY_INLINE float min_of_lanes(Vector x) {
+  return -max_of_lanes(hn::Neg(x));
 }
 
 /// to[i] = function(from[i]), a vector at a time. The two may be the same memory.
