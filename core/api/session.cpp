@@ -4,6 +4,7 @@
 
 #include "core/api/model_handles.hpp"
 #include "core/model/background.hpp"
+#include "core/runtime/from_abi.hpp"
 
 struct tenon_session {
   explicit tenon_session(std::shared_ptr<const tenon::Model> model) : session(std::move(model)) {}
@@ -146,8 +147,7 @@ const tenon_timing* tenon_session_timing(const tenon_session* session, size_t in
 
 tenon_error* tenon_session_counters(const tenon_session* session, tenon_counters* counters) {
   return guarded([&] {
-    tenon_counters known = idle(session).workspace().counters();
-    known.size = std::min(known.size, not_null(counters, "counters")->size);
-    std::memcpy(counters, &known, known.size);
+    tenon::check_size(*not_null(counters, "counters"), "tenon_counters");
+    *counters = idle(session).workspace().counters();
   });
 }

@@ -12,6 +12,16 @@ inline std::string text_or_empty(const char* text) {
   return text != nullptr ? text : "";
 }
 
+/// A struct can grow only if its users set `size` today. Once one grows, its first size is the
+/// least.
+template <class T>
+void check_size(const T& given, const char* type_name) {
+  if (given.size < sizeof(T)) {
+    fail(TENON_ERROR_INVALID_ARGUMENT, "the `size` of a {} is {}; set it to sizeof({})", type_name,
+         given.size, type_name);
+  }
+}
+
 template <class T>
 std::span<const T> items_of(const tenon_attribute& attribute) {
   return {static_cast<const T*>(attribute.data), attribute.count};

@@ -6,6 +6,7 @@
 #include <sstream>
 #include <thread>
 
+#include "tenon/graph.hpp"
 #include "tenon/plugin.hpp"
 #include "tenon/tenon.hpp"
 
@@ -224,6 +225,38 @@ TEST_CASE("null arguments are errors") {
   CHECK(tenon_error_code(error) == TENON_ERROR_INVALID_ARGUMENT);
   CHECK_THAT(tenon_error_message(error), Contains("'model' is NULL"));
   tenon_error_destroy(error);
+}
+
+TEST_CASE("a struct whose size is not set is refused") {
+  using tenon::handles::check;
+  tenon::Builder builder{tenon::Runtime(tenon::Options().ignore_environment())};
+  const tenon_id x = builder.input("x", tenon::DType::kFloat32, {2});
+  tenon_id y = 0;
+
+  const tenon_port port{.kind = TENON_KIND_TENSOR, .dtype = TENON_FLOAT32, .name = "other"};
+  CHECK_THROWS_WITH(check(tenon_builder_add_input(builder.raw(), &port, &y)),
+                    Contains("sizeof(tenon_port)"));
+
+  const float slope = 0.5F;
+  tenon_attribute alpha{0, TENON_ATTRIBUTE_FLOAT, "alpha", &slope, 1};
+  const tenon_attribute* const attributes[] = {&alpha};
+  tenon_node_spec node{};
+  node.op = "LeakyRelu";
+  node.inputs = &x;
+  node.attributes = attributes;
+  node.input_count = node.attribute_count = node.output_count = 1;
+  const auto add_node = [&] { check(tenon_builder_add_node(builder.raw(), &node, &y)); };
+  CHECK_THROWS_WITH(add_node(), Contains("sizeof(tenon_node_spec)"));
+  node.size = sizeof(node);
+  CHECK_THROWS_WITH(add_node(), Contains("sizeof(tenon_attribute)"));
+  alpha.size = sizeof(alpha);
+  add_node();
+
+  builder.set_outputs({{"y", y}});
+  const tenon::Session session(builder.build());
+  tenon_counters counters{};
+  CHECK_THROWS_WITH(check(tenon_session_counters(session.raw(), &counters)),
+                    Contains("sizeof(tenon_counters)"));
 }
 
 }  // namespace session_test
