@@ -35,8 +35,12 @@ Operand activated(const Lowering& call, const Activation& activation, const Oper
 
 }  // namespace
 
+const detail::Formula& detail::Formula::of(const Activation& activation) {
+  return activation.formula_;
+}
+
 Operand activate(const Lowering& call, const Activation& activation, const Operand& x) {
-  const Activation::Formula& formula = activation.formula();
+  const detail::Formula& formula = detail::Formula::of(activation);
   std::vector<Attribute> attributes;
   for (const auto& [name, value] : {std::pair("alpha", formula.alpha), {"beta", formula.beta}}) {
     if (value) {

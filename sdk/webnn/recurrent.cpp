@@ -112,7 +112,7 @@ std::vector<Operand> fused(const Lowering& call, const Recurrence& recurrence,
   std::vector<std::string> functions;
   for (int64_t direction = 0; direction < recurrence.directions(); ++direction) {
     for (const Activation& activation : kind.activations) {
-      const std::string& function = functions.emplace_back(activation.formula().op);
+      const std::string& function = functions.emplace_back(detail::Formula::of(activation).op);
       if (function != "Relu" && function != "Sigmoid" && function != "Tanh") {
         return {};
       }

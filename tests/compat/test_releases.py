@@ -23,6 +23,8 @@ RELEASES = sorted(Path(__file__).parent.glob("release-*"))
 TODAYS_HEADERS = ROOT / "sdk/include"
 FUNCTION = re.compile(r"^TENON_API [^;#]*;", re.MULTILINE)
 CONSTANT = re.compile(r"\b(TENON_\w+) = (-?\w+)")
+# A line of Clang's layout of a record: an offset, and a field of the record itself or its name.
+LAYOUT_LINE = re.compile(r"^ *(\d+) \| (?:struct (\w+)|  (\S.*))$", re.MULTILINE)
 
 
 @pytest.fixture(scope="module", params=RELEASES, ids=lambda path: path.name)
@@ -91,6 +93,28 @@ def test_its_c_functions_and_constants_are_the_same(release, tmp_path):
     lines += [f'_Static_assert({name} == {value}, "");' for name, value in CONSTANT.findall(frozen)]
     (tmp_path / "both.c").write_text("\n".join(lines))
     run_program("cc", "-fsyntax-only", f"-I{TODAYS_HEADERS}", tmp_path / "both.c")
+
+
+def struct_fields(include, headers, folder):
+    """Each field of each of Tenon's structs, as its struct, offset, type and name."""
+    source = folder / "layouts.c"
+    source.write_text("".join(f'#include "{header}"\n' for header in headers))
+    dump = ["-fsyntax-only", "-Xclang", "-fdump-record-layouts-complete"]
+    layouts = run_program("clang-16", *dump, f"-I{include}", source).stdout
+    fields, struct = set(), ""
+    for offset, name, field in LAYOUT_LINE.findall(layouts):
+        struct = name or struct
+        if field and struct.startswith("tenon_"):
+            fields.add((struct, int(offset), field))
+    return fields
+
+
+def test_the_fields_of_its_structs_are_in_their_places(release, tmp_path):
+    include = release / "include"
+    headers = [path.relative_to(include) for path in sorted(include.rglob("*.h"))]
+    frozen = struct_fields(include, headers, tmp_path)
+    assert ("tenon_opengl_buffer", 16, "uint64_t offset") in frozen
+    assert frozen - struct_fields(TODAYS_HEADERS, headers, tmp_path) == set()
 
 
 @pytest.mark.parametrize("backend", ["reference", "cpu"])

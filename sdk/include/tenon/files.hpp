@@ -85,29 +85,31 @@ inline int32_t TENON_CALL forward_progress(void* user, const char* url, uint64_t
   }
 }
 
-template <class Function, class Setter, class Forwarder>
-void set_callback(Options& options, Function function, Setter set, Forwarder forward) {
-  auto shared = std::make_shared<Function>(std::move(function));
-  check(set(options.raw(), *shared ? forward : nullptr, shared.get()));
-  options.keep(std::move(shared));
-}
+struct Callbacks {
+  template <class Function, class Setter, class Forwarder>
+  static void set(Options& options, Function function, Setter setter, Forwarder forward) {
+    const auto shared = std::make_shared<Function>(std::move(function));
+    options.kept_.push_back(shared);  // first, since it may throw
+    check(setter(options.raw(), *shared ? forward : nullptr, shared.get()));
+  }
+};
 
 }  // namespace handles
 
 inline void set_url_rewriter(Options& options, UrlRewriter rewriter) {
-  handles::set_callback(options, std::move(rewriter), tenon_options_set_url_rewriter,
-                        &handles::forward_for_blob<UrlRewriter>);
+  handles::Callbacks::set(options, std::move(rewriter), tenon_options_set_url_rewriter,
+                          &handles::forward_for_blob<UrlRewriter>);
 }
 
 /// For archives and encrypted models. It replaces the file system and the source plugins.
 inline void set_reader(Options& options, Reader reader) {
-  handles::set_callback(options, std::move(reader), tenon_options_set_reader,
-                        &handles::forward_for_blob<Reader>);
+  handles::Callbacks::set(options, std::move(reader), tenon_options_set_reader,
+                          &handles::forward_for_blob<Reader>);
 }
 
 inline void set_progress(Options& options, Progress progress) {
-  handles::set_callback(options, std::move(progress), tenon_options_set_progress,
-                        &handles::forward_progress);
+  handles::Callbacks::set(options, std::move(progress), tenon_options_set_progress,
+                          &handles::forward_progress);
 }
 
 /// Reads any file, such as a picture, in the way that Runtime::load would.

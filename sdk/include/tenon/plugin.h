@@ -51,7 +51,7 @@ typedef struct tenon_option {
 
 /* ---- Graphs, as backends see them ----
  *
- * Operators mean what they do in the newest ONNX opset, and every attribute with a default is
+ * Operators mean what they do in ONNX opset TENON_OPSET, and every attribute with a default is
  * present. Backends are offered tensors only: never a subgraph, a sequence or shape arithmetic. */
 
 typedef struct tenon_operand {

@@ -12,6 +12,9 @@
 
 namespace tenon {
 inline namespace api {
+namespace handles {
+struct Callbacks;
+}
 
 /// Overrides the configuration files and the environment.
 class Options {
@@ -60,13 +63,11 @@ class Options {
     return *this;
   }
 
-  /// Holds what a callback needs, for as long as these options or a runtime that is made with them.
-  void keep(std::shared_ptr<void> state) { kept_.push_back(std::move(state)); }
-
   tenon_options* raw() const { return handle_.get(); }
 
  private:
   friend class Runtime;
+  friend struct handles::Callbacks;
 
   static void TENON_CALL forward_log(void* user, tenon_log_level level, const char* message) {
     try {
@@ -82,6 +83,7 @@ class Options {
   }
 
   handles::Unique<tenon_options, tenon_options_destroy> handle_;
+  /// What callbacks need, for as long as these options or a runtime that is made with them.
   std::vector<std::shared_ptr<void>> kept_;
 };
 

@@ -66,6 +66,22 @@ struct LinearOptions {
   std::string label = {};
 };
 
+class Activation;
+
+namespace detail {
+
+struct Formula {
+  static const Formula& of(const Activation& activation);
+
+  std::string op;
+  std::optional<double> alpha = {};
+  std::optional<double> beta = {};
+  ClampOptions bounds = {};
+  int64_t axis = 0;
+};
+
+}  // namespace detail
+
 /// A function for the gates of a recurrent operator. Only relu, sigmoid and tanh outlasted the 2024
 /// draft.
 class Activation {
@@ -85,17 +101,10 @@ class Activation {
   static Activation softsign();
   static Activation tanh();
 
-  /// For the library's own use.
-  struct Formula {
-    std::string op;
-    std::optional<double> alpha = {};
-    std::optional<double> beta = {};
-    ClampOptions bounds = {};
-    int64_t axis = 0;
-  };
-  const Formula& formula() const { return formula_; }
-
  private:
+  friend struct detail::Formula;
+  using Formula = detail::Formula;
+
   explicit Activation(Formula formula) : formula_(std::move(formula)) {}
 
   Formula formula_;

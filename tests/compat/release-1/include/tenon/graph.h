@@ -6,7 +6,7 @@
  *   tenon_builder_set_outputs(builder, 1, &name, &y);
  *   tenon_builder_build(builder, NULL, &model);
  *
- * Operators mean what they do in the newest ONNX opset; a plugin's operators may be used too, but
+ * Operators mean what they do in ONNX opset TENON_OPSET; a plugin's operators may be used too, but
  * none that has a subgraph. Arguments are copied. A call that fails changes nothing. */
 #ifndef TENON_GRAPH_H
 #define TENON_GRAPH_H

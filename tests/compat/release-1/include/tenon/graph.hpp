@@ -47,6 +47,9 @@ class Attribute {
   Attribute(std::string name, const TensorView& tensor)
       : name_(std::move(name)), type_(TENON_ATTRIBUTE_TENSOR), tensor_(tensor) {}
 
+ private:
+  friend class Builder;
+
   /// The result points into this object and into `texts`.
   tenon_attribute raw(std::vector<const char*>& texts) const {
     const auto with = [this](const void* data, size_t count) {
@@ -69,7 +72,6 @@ class Attribute {
     }
   }
 
- private:
   std::string name_;
   tenon_attribute_type type_ = TENON_ATTRIBUTE_INT;
   std::vector<int64_t> integers_;
@@ -141,7 +143,7 @@ class Builder {
 
   /// A value's name, type and shape.
   Port describe(tenon_id id) const {
-    return Port::from(*handles::call<const tenon_port*>(tenon_builder_describe, raw(), id));
+    return handles::port_from(*handles::call<const tenon_port*>(tenon_builder_describe, raw(), id));
   }
 
   /// Replaces the outputs. The calls below see only the nodes and inputs that these depend on.

@@ -23,22 +23,26 @@ struct Port {
   bool has_rank = false;
   std::vector<int64_t> dims;           ///< Each a size or TENON_UNKNOWN.
   std::vector<std::string> dim_names;  ///< For each unknown size, a placeholder or an expression.
-
-  static Port from(const tenon_port& raw) {
-    Port port;
-    port.name = raw.name;
-    port.kind = raw.kind;
-    port.optional = raw.optional != 0;
-    port.dtype = static_cast<DType>(raw.dtype);
-    port.has_rank = raw.rank >= 0;
-    for (int32_t axis = 0; axis < raw.rank; ++axis) {
-      const bool named = raw.dim_names != nullptr && raw.dim_names[axis] != nullptr;
-      port.dims.push_back(raw.dims[axis]);
-      port.dim_names.emplace_back(named ? raw.dim_names[axis] : "");
-    }
-    return port;
-  }
 };
+
+namespace handles {
+
+inline Port port_from(const tenon_port& raw) {
+  Port port;
+  port.name = raw.name;
+  port.kind = raw.kind;
+  port.optional = raw.optional != 0;
+  port.dtype = static_cast<DType>(raw.dtype);
+  port.has_rank = raw.rank >= 0;
+  for (int32_t axis = 0; axis < raw.rank; ++axis) {
+    const bool named = raw.dim_names != nullptr && raw.dim_names[axis] != nullptr;
+    port.dims.push_back(raw.dims[axis]);
+    port.dim_names.emplace_back(named ? raw.dim_names[axis] : "");
+  }
+  return port;
+}
+
+}  // namespace handles
 
 /// An input or output, by index or by name. It is meant for parameters: it does not copy a name.
 class PortKey {
@@ -47,6 +51,9 @@ class PortKey {
   PortKey(const char* name) : key_(name) {}
   PortKey(const std::string& name) : key_(name.c_str()) {}
 
+ private:
+  friend class Model;
+
   size_t index_in(const tenon_model* model, decltype(&tenon_model_find_input) find) const {
     if (const size_t* index = std::get_if<size_t>(&key_)) {
       return *index;
@@ -54,7 +61,6 @@ class PortKey {
     return handles::call<size_t>(find, model, std::get<const char*>(key_));
   }
 
- private:
   std::variant<size_t, const char*> key_;
 };
 
@@ -101,10 +107,10 @@ class Model {
     State state{std::move(handle), {}, {}};
     const tenon_model* model = state.handle.get();
     for (size_t index = 0; index < tenon_model_input_count(model); ++index) {
-      state.inputs.push_back(Port::from(*tenon_model_input(model, index)));
+      state.inputs.push_back(handles::port_from(*tenon_model_input(model, index)));
     }
     for (size_t index = 0; index < tenon_model_output_count(model); ++index) {
-      state.outputs.push_back(Port::from(*tenon_model_output(model, index)));
+      state.outputs.push_back(handles::port_from(*tenon_model_output(model, index)));
     }
     state_ = std::make_shared<const State>(std::move(state));
   }

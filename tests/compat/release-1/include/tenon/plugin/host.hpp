@@ -42,6 +42,8 @@ tenon_error* guarded(Body&& body) noexcept {
   }
 }
 
+namespace detail {
+
 struct HostRelease {
   tenon_context* context = nullptr;
   uint64_t bytes = 0;
@@ -49,8 +51,10 @@ struct HostRelease {
   void operator()(std::byte* memory) const { host->release(context, memory, bytes); }
 };
 
+}  // namespace detail
+
 /// Counted host memory, 64-byte aligned.
-using HostMemory = std::unique_ptr<std::byte, HostRelease>;
+using HostMemory = std::unique_ptr<std::byte, detail::HostRelease>;
 
 /// The runtime that a plugin works for. Cheap to copy, and safe from any thread.
 class Context {
