@@ -208,6 +208,9 @@ os::Library load_library(const std::string& path) {
     }
     return os::Library(absolute_path(path));
   } catch (const std::runtime_error& error) {
+    if (const auto* ours = dynamic_cast<const Error*>(&error); ours && is_shortage(*ours)) {
+      throw;
+    }
     fail(TENON_ERROR_UNAVAILABLE, "it is not a library that this system can load: {}",
          error.what());
   }

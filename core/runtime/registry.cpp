@@ -138,6 +138,9 @@ void Registry::add(const std::string& path, tenon_plugin_entry_fn linked) {
     found =
         linked != nullptr ? library.plugin.emplace(open_plugin(linked)).manifest : examine(library);
   } catch (const Error& error) {
+    if (error.code() == TENON_ERROR_OUT_OF_MEMORY) {
+      throw;  // which says nothing about the plugin
+    }
     problems.emplace_back(error.what());
   }
   library.manifest.version = found.version;

@@ -169,7 +169,12 @@ std::vector<uint32_t> Shaderc::compile(const Shader& shader, bool optimise) cons
       own(api.compile_into_spv(compiler, source.data(), source.size(), shaderc_compute_shader,
                                shader.name.c_str(), "main", options.get()),
           api.result_release);
-  if (api.result_get_compilation_status(result.get()) != shaderc_compilation_status_success) {
+  const shaderc_compilation_status status = api.result_get_compilation_status(result.get());
+  if (status == shaderc_compilation_status_internal_error &&
+      *api.result_get_error_message(result.get()) == '\0') {
+    throw std::bad_alloc();  // which shaderc has swallowed
+  }
+  if (status != shaderc_compilation_status_success) {
     throw Error(TENON_ERROR_INTERNAL, fmt::format("{}{}", kCompileErrorPrefix,
                                                   api.result_get_error_message(result.get())));
   }

@@ -11,8 +11,13 @@ namespace {
 
 std::vector<std::string> split_at(char separator, std::istream&& text) {
   std::vector<std::string> parts;
-  for (std::string part; std::getline(text, part, separator);) {
-    parts.push_back(part);
+  text.exceptions(std::ios::badbit);  // or a lack of memory would pass for the end
+  try {
+    for (std::string part; std::getline(text, part, separator);) {
+      parts.push_back(part);
+    }
+  } catch (const std::ios::failure&) {
+    // The rest cannot be read.
   }
   return parts;
 }
@@ -66,12 +71,14 @@ std::vector<CgroupMount> cgroup_mounts(const std::string& system_root,
 /// A line is "id:controllers:cgroup", and version 2 names no controllers.
 std::optional<std::string> own_cgroup(const std::string& system_root, const std::string& controller,
                                       bool is_version2) {
-  std::ifstream table(system_root + "/proc/self/cgroup");
-  std::string id;
-  std::string controllers;
-  std::string cgroup;
-  while (std::getline(table, id, ':') && std::getline(table, controllers, ':') &&
-         std::getline(table, cgroup)) {
+  for (const std::string& line : split_at('\n', std::ifstream(system_root + "/proc/self/cgroup"))) {
+    const size_t first = line.find(':');
+    const size_t second = line.find(':', first + 1);
+    if (second == std::string::npos) {
+      continue;
+    }
+    const std::string controllers = line.substr(first + 1, second - first - 1);
+    const std::string cgroup = line.substr(second + 1);
     if (is_version2 ? controllers.empty() : lists_controller(controllers, controller)) {
       return cgroup == "/" ? "" : cgroup;
     }

@@ -233,6 +233,7 @@ std::optional<double> take_number(std::string_view& text) {
   digits = digits.substr(0, digits.find_first_not_of("0123456789.eE+-"));
   std::istringstream stream{std::string(digits)};
   stream.imbue(std::locale::classic());
+  stream.exceptions(std::ios::badbit);
   double value = 0;
   if (!(stream >> value)) {
     return std::nullopt;

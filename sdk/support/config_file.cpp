@@ -19,6 +19,13 @@ namespace {
 
 namespace pt = boost::property_tree;
 
+/// By default, a stream takes a lack of memory for the end of its text.
+std::istringstream stream_of(const std::string& text) {
+  std::istringstream stream(text);
+  stream.exceptions(std::ios::badbit);
+  return stream;
+}
+
 [[noreturn]] void reject_line(const std::string& path, size_t line, const std::string& problem) {
   throw Error(TENON_ERROR_INVALID_ARGUMENT, fmt::format("{}:{}: {}", path, line, problem));
 }
@@ -135,7 +142,7 @@ class ConfigFileReader {
 
   /// Line by line, so that each value knows its own, and a section or a key may be repeated.
   void read_ini(const std::string& text) {
-    std::istringstream lines(text);
+    std::istringstream lines = stream_of(text);
     for (std::string raw; std::getline(lines, raw); ++line_) {
       const std::string line(trim(without_comment(raw)));
       if (!line.starts_with('[')) {
@@ -151,7 +158,7 @@ class ConfigFileReader {
   void read_ini_key(const std::string& line) {
     pt::ptree keys;
     try {
-      std::istringstream stream(line);
+      std::istringstream stream = stream_of(line);
       pt::read_ini(stream, keys);
     } catch (const pt::ini_parser_error&) {
       reject(fmt::format("expected 'key = value', got '{:.80}'", line));
@@ -169,7 +176,7 @@ class ConfigFileReader {
     const std::vector<JsonKey> scanned = scan_json(text, path_);
     pt::ptree sections;
     try {
-      std::istringstream stream(text);
+      std::istringstream stream = stream_of(text);
       pt::read_json(stream, sections);
     } catch (const pt::json_parser_error& error) {
       line_ = error.line();

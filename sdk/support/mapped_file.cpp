@@ -28,6 +28,9 @@ MappedFile::MappedFile(const std::string& path) {
       bytes_ = os::map_file(file, status.size);
     }
   } catch (const std::system_error& error) {
+    if (error.code() == std::errc::not_enough_memory) {
+      throw Error(TENON_ERROR_OUT_OF_MEMORY, fmt::format("no memory is left to map '{}'", path));
+    }
     refuse(error.code().message());
   }
 }

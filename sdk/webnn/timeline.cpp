@@ -5,7 +5,11 @@
 namespace tenon::webnn {
 
 Timeline::~Timeline() {
-  post(nullptr);
+  {
+    const std::lock_guard lock(mutex_);
+    is_closed_ = true;
+  }
+  posted_.notify_one();
   thread_.join();
 }
 
@@ -25,13 +29,13 @@ void Timeline::call(const std::function<void()>& job) {
 void Timeline::work() {
   while (true) {
     std::unique_lock lock(mutex_);
-    posted_.wait(lock, [this] { return !jobs_.empty(); });
+    posted_.wait(lock, [this] { return !jobs_.empty() || is_closed_; });
+    if (jobs_.empty()) {
+      return;
+    }
     const std::function<void()> job = std::move(jobs_.front());
     jobs_.pop_front();
     lock.unlock();
-    if (!job) {
-      return;
-    }
     job();
   }
 }

@@ -25,8 +25,8 @@ class Timeline {
 
   std::mutex mutex_;
   std::condition_variable posted_;
-  /// An empty job ends the thread.
   std::deque<std::function<void()>> jobs_;
+  bool is_closed_ = false;
   std::thread thread_;
 };
 

@@ -87,6 +87,19 @@ void create_a_runtime(const Conditions& conditions) {
   }).run(conditions.thorough);
 }
 
+/// In the working directory. A file that was read only in part would let the model load.
+void read_a_configuration(const Conditions& conditions) {
+  std::ofstream("tenon.ini") << "; A line that is too long for the room inside a string.\n"
+                             << "[limits]\n"
+                             << "nodes = 1  ; fewer than the model has\n";
+  const tenon::Options options = std::move(conditions.options().set_config_file("tenon.ini"));
+  Sweep([&] {
+    const Runtime runtime = persist([&] { return Runtime(options); });
+    const ration::Pause pause;
+    expect(code_of([&] { runtime.load(subject_file()); }) == TENON_ERROR_LIMIT, "a key was lost");
+  }).run(conditions.thorough);
+}
+
 /// The runtime comes ready made, so that the count starts with the backend.
 void start_the_backend(const Conditions& conditions) {
   Sweep([&] {
@@ -184,8 +197,13 @@ void run_a_session(const Conditions& conditions) {
 }
 
 const Scenario kScarcityScenarios[] = {
-    {"create", create_a_runtime}, {"start", start_the_backend}, {"load", load_a_model},
-    {"build", build_a_model},     {"run", run_a_session},       {"files", write_and_read_files},
+    {"create", create_a_runtime},
+    {"start", start_the_backend},
+    {"load", load_a_model},
+    {"build", build_a_model},
+    {"run", run_a_session},
+    {"files", write_and_read_files},
+    {"configure", read_a_configuration},
 };
 
 }  // namespace

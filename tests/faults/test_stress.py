@@ -35,7 +35,7 @@ def test_the_process_exits_with_sessions_alive(play, backend, way):
 
 
 @both_depths
-@pytest.mark.parametrize("story", ["create", "files"])
+@pytest.mark.parametrize("story", ["create", "configure", "files"])
 def test_any_allocation_may_fail_before_a_backend_is_involved(play, story, depth):
     play("test_scarcity", "reference", story, *depth)
 

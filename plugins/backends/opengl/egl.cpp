@@ -74,8 +74,11 @@ bool lists(const char* extensions, const std::string& name) {
 }
 
 [[noreturn]] void fail_in_egl(const std::string& problem) {
-  throw Error(TENON_ERROR_UNAVAILABLE,
-              fmt::format("{} (EGL error {:#06x})", problem, egl().GetError()));
+  const EGLint error = egl().GetError();
+  if (error == EGL_BAD_ALLOC) {
+    throw Error(TENON_ERROR_OUT_OF_MEMORY, "the OpenGL driver is out of memory");
+  }
+  throw Error(TENON_ERROR_UNAVAILABLE, fmt::format("{} (EGL error {:#06x})", problem, error));
 }
 
 EglDevice describe(EGLDeviceEXT handle) {

@@ -26,6 +26,9 @@ void OwnContext::open(const EglDevice& device, std::span<const ContextKind> kind
       return;
     } catch (const Error& error) {
       egl_.reset();
+      if (error.code() == TENON_ERROR_OUT_OF_MEMORY) {
+        throw;
+      }
       if (problems != error.what()) {
         problems.append(problems.empty() ? "" : ", and ").append(error.what());
       }

@@ -18,18 +18,18 @@ constexpr const char* kLoaderName = "libvulkan.so.1";
 
 void* find_loader_entry() {
   try {
-    return os::Library(kLoaderName).find("vkGetInstanceProcAddr");
+    if (void* entry = os::Library(kLoaderName).find("vkGetInstanceProcAddr")) {
+      return entry;
+    }
   } catch (const std::runtime_error&) {
-    return nullptr;
+    // The same to the user as a library that is no loader.
   }
+  throw Error(TENON_ERROR_UNAVAILABLE,
+              fmt::format("the Vulkan loader, {}, is not installed", kLoaderName));
 }
 
 PFN_vkGetInstanceProcAddr loader_entry() {
-  static void* const entry = find_loader_entry();
-  if (entry == nullptr) {
-    throw Error(TENON_ERROR_UNAVAILABLE,
-                fmt::format("the Vulkan loader, {}, is not installed", kLoaderName));
-  }
+  static void* const entry = find_loader_entry();  // tried again after a failure
   return reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry);
 }
 

@@ -100,12 +100,17 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, std::function<void(
 template <class Item, class Function, class... Arguments>
 std::vector<Item> enumerate(Function function, Arguments... arguments) {
   uint32_t count = 0;
-  function(arguments..., &count, nullptr);
+  const auto list_into = [&](Item* place) {
+    if constexpr (std::is_void_v<decltype(function(arguments..., &count, place))>) {
+      function(arguments..., &count, place);
+    } else {
+      check(function(arguments..., &count, place), "list what the driver offers");
+    }
+  };
+  list_into(nullptr);
   std::vector<Item> items(count);
-  if constexpr (std::is_void_v<decltype(function(arguments..., &count, nullptr))>) {
-    function(arguments..., &count, items.data());
-  } else if (count > 0) {
-    check(function(arguments..., &count, items.data()), "list what the driver offers");
+  if (count > 0) {
+    list_into(items.data());
   }
   items.resize(count);
   return items;

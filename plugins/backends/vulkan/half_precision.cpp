@@ -41,11 +41,12 @@ std::vector<const char*> device_extensions(Matrices form) {
 }
 
 bool has_nv_shape(const Api& api, VkPhysicalDevice device) {
+  const auto list = api.vkGetPhysicalDeviceCooperativeMatrixPropertiesNV;
   uint32_t count = 0;
-  api.vkGetPhysicalDeviceCooperativeMatrixPropertiesNV(device, &count, nullptr);
+  check(list(device, &count, nullptr), "count the shapes of matrices");
   std::vector<VkCooperativeMatrixPropertiesNV> shapes(
       count, {VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_NV});
-  api.vkGetPhysicalDeviceCooperativeMatrixPropertiesNV(device, &count, shapes.data());
+  check(list(device, &count, shapes.data()), "list the shapes of matrices");
   return std::any_of(shapes.begin(), shapes.end(), [](const auto& shape) {
     return shape.MSize == 16 && shape.NSize == 16 && shape.KSize == 16 &&
            shape.AType == VK_COMPONENT_TYPE_FLOAT16_NV &&

@@ -126,6 +126,17 @@ std::optional<Adapter> inspect(const Api& api, VkPhysicalDevice device, const Pr
   return adapter;
 }
 
+std::vector<VkPhysicalDevice> list_devices(const Api& api, VkInstance instance) {
+  try {
+    return enumerate<VkPhysicalDevice>(api.vkEnumeratePhysicalDevices, instance);
+  } catch (const Error& error) {
+    if (error.code() != TENON_ERROR_UNAVAILABLE) {
+      throw;
+    }
+    return {};  // the loader reports a failure to start where its drivers find no device
+  }
+}
+
 }  // namespace
 
 Instance::Instance(bool validation, const Precision& precision) {
@@ -133,8 +144,7 @@ Instance::Instance(bool validation, const Precision& precision) {
   if (validation) {
     listen_to_validation();
   }
-  for (VkPhysicalDevice device :
-       enumerate<VkPhysicalDevice>(api_.vkEnumeratePhysicalDevices, handle_.get())) {
+  for (VkPhysicalDevice device : list_devices(api_, handle_.get())) {
     if (std::optional<Adapter> adapter = inspect(api_, device, precision)) {
       adapters_.push_back(std::move(*adapter));
     }
@@ -213,7 +223,11 @@ VkBool32 Instance::note_finding(VkDebugUtilsMessageSeverityFlagBitsEXT /*severit
   auto& instance = *static_cast<Instance*>(self);
   const std::lock_guard lock(instance.mutex_);
   if (instance.first_finding_.empty()) {
-    instance.first_finding_ = finding->pMessage;
+    try {
+      instance.first_finding_ = finding->pMessage;
+    } catch (const std::bad_alloc&) {
+      instance.first_finding_ = "invalid usage";  // short enough to need no memory
+    }
   }
   return VK_FALSE;
 }

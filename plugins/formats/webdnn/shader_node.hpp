@@ -67,6 +67,7 @@ struct ShaderNode {
     const auto is_finite = [](float value) { return std::isfinite(value); };
     require(std::all_of(values.begin(), values.end(), is_finite), "finite values");
     std::istringstream names{std::string(node.text(kUniforms))};
+    names.exceptions(std::ios::badbit);
     for (std::string name; names >> name; values = values.subspan(4)) {
       require(values.size() >= 4, "four values for each uniform");
       uniforms.push_back({name, {values[0], values[1], values[2], values[3]}});

@@ -52,6 +52,9 @@ std::optional<int64_t> inflated_length(Bytes body, Limits& limits, const std::st
     limits.hold(stream.next_out - discarded);
     length += stream.next_out - discarded;
   }
+  if (status == Z_MEM_ERROR) {
+    throw std::bad_alloc();
+  }
   const bool is_whole = status == Z_STREAM_END && stream.avail_in == 0;
   return is_whole ? std::optional(length) : std::nullopt;
 }

@@ -287,11 +287,13 @@ Client::Client(ClientSettings settings) : settings_(std::move(settings)) {}
 void Client::get(const std::string& address, const std::vector<std::string>& headers,
                  Receiver& receiver) {
   // Never undone: the application may use libcurl too, and a plugin is never unloaded.
-  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-  if (started != CURLE_OK) {
-    throw Error(TENON_ERROR_UNAVAILABLE,
-                fmt::format("libcurl cannot start: {}", curl_easy_strerror(started)));
-  }
+  [[maybe_unused]] static const bool is_started = [] {
+    if (const CURLcode result = curl_global_init(CURL_GLOBAL_DEFAULT); result != CURLE_OK) {
+      throw Error(TENON_ERROR_UNAVAILABLE,
+                  fmt::format("libcurl cannot start: {}", curl_easy_strerror(result)));
+    }
+    return true;
+  }();
   if (connections_ == nullptr) {
     connections_.reset(allocated(curl_multi_init()), curl_multi_cleanup);
   }

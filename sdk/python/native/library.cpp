@@ -55,6 +55,8 @@ void deliver_messages() {
     }
   } catch (nb::python_error& error) {
     error.discard_as_unraisable("tenon's log");
+  } catch (const std::exception&) {
+    // A destructor calls this, and a lost message is no reason to end the process.
   }
 }
 

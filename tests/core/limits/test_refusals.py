@@ -5,11 +5,12 @@ import resource
 
 import numpy as np
 import pytest
-from onnx import AttributeProto
+from onnx import AttributeProto, ModelProto
 
 from core.limits import hostile
 from core.limits.hostile import endless, graph, integers, ones, repeated
 from support.error_codes import LIMIT
+from support.stored_models import external_model
 from tenon_ctypes import BackendValue, Model, Runtime, Session, TenonError
 
 TERA = 1 << 40
@@ -275,6 +276,13 @@ def test_parsing_json_counts_against_the_memory(tmp_path):
     index.write_text(json.dumps(json.loads(index.read_text()) | {"padding": [0] * FLOOD}))
     with pytest.raises(TenonError, match=r"reading the file takes .*limits\.memory_bytes"):
         Model(index, runtime=runtime)
+
+
+def test_a_file_that_cannot_be_mapped_is_not_blamed_for_it(capped, tmp_path):
+    with (tmp_path / "weights.bin").open("wb") as sparse:
+        sparse.truncate(8 << 30)
+    result = capped("inspect", ModelProto.FromString(external_model("weights.bin")))
+    assert "no memory is left to map" in result.stderr
 
 
 def test_a_small_constant_is_not_copied_for_each_use(capped):

@@ -8,11 +8,11 @@ import textwrap
 import pytest
 
 PRELUDE = """
-import os, signal, threading, time, warnings
+import ctypes, os, signal, threading, time, warnings
 from pathlib import Path
 import numpy as np
 from plugins.cpu.operator_cases import fixed, one_node, real
-from tenon_ctypes import Model, Session
+from tenon_ctypes import Model, Runtime, Session
 
 warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)  # from Python 3.12 on
 x, w = real(256, 512), real(512, 512)
@@ -43,6 +43,21 @@ CASES = {
             run_until_helped(session, 2)
         while helper_states() != ["S", "S"]:
             time.sleep(0.01)
+    """,
+    "a helper whose thread was refused starts in a later run": """
+        libc, attributes = ctypes.CDLL(None), ctypes.create_string_buffer(256)
+        def set_stack_size(size):
+            libc.pthread_attr_init(attributes)
+            libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(size))
+            assert libc.pthread_setattr_default_np(attributes) == 0
+        runtime = Runtime({"runtime.backends": "cpu", "cpu.threads": 2})
+        Model(one_node("Neg", real(1)).serialise(), runtime=runtime)  # which starts the backend
+        set_stack_size(1 << 60)
+        session = Session(Model(source, runtime=runtime))
+        check(session)
+        assert helper_states() == []
+        set_stack_size(8 << 20)
+        run_until_helped(session, 1)
     """,
     "one thread means no helper": """
         check(Session(load(1)))

@@ -44,6 +44,9 @@ bool Helper::hire(Team& team, int worker) {
   }
   team_ = &team;
   worker_ = worker;
+  if (!has_thread_.load(std::memory_order_relaxed)) {
+    is_asleep_ = true;  // so that each team tries once to start it
+  }
   bedtime_.store(Clock::time_point::max(), std::memory_order_relaxed);
   return true;
 }
@@ -58,9 +61,9 @@ void Helper::rouse() {
     const std::lock_guard lock(mutex_);
     is_asleep_ = false;
     if (!has_thread_) {
-      has_thread_ = true;
       try {
         std::thread([this] { serve(); }).detach();
+        has_thread_ = true;
       } catch (const std::exception&) {
         // The system allows no more threads, so the others will do this one's pieces.
       }

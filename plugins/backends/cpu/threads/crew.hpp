@@ -58,6 +58,7 @@ class Helper {
   // These change between runs, not between loops.
   std::atomic<bool> is_hired_{false};
   std::atomic<bool> is_asleep_{true};
+  std::atomic<bool> has_thread_{false};
   Team* team_ = nullptr;
   int worker_ = 0;
   std::atomic<Clock::time_point> bedtime_{};
@@ -65,7 +66,6 @@ class Helper {
 
   std::mutex mutex_;
   std::condition_variable alarm_;
-  bool has_thread_ = false;
 };
 
 /// It lasts as long as the process, so nothing is joined at exit. The child of a fork abandons the

@@ -92,6 +92,9 @@ class OpenvinoGraph : public Graph {
     } catch (const ov::Exception&) {
       return {};  // not every device can
     }
+    if (stream.bad()) {
+      return {};  // cut short, for lack of memory
+    }
     const std::span bytes = std::as_bytes(std::span(stream.view()));
     return {bytes.begin(), bytes.end()};
   }
