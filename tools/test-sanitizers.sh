@@ -12,5 +12,8 @@ export UBSAN_OPTIONS=print_stacktrace=1
 export ASAN_OPTIONS=allocator_may_return_null=1:handle_segv=0
 status=0
 ctest --preset asan || status=1
+# OpenVINO and the drivers have no frame pointers, so each of their allocations seems to have a new
+# stack. Keeping those takes gigabytes, and then minutes to search.
+ASAN_OPTIONS+=:malloc_context_size=2
 python_under_asan -m pytest -q "$@" || status=1
 exit "$status"
