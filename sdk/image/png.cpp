@@ -101,6 +101,11 @@ class PngReader {
     }
     std::memcpy(target, unread.data(), count);
     unread = unread.subspan(count);
+    // libpng would set aside as much memory as the chunk claims, which may be 2 GiB.
+    const bool is_chunk_header = (png_get_io_state(png) & PNG_IO_CHUNK_HDR) != 0;
+    if (is_chunk_header && png_get_uint_32(target) > unread.size()) {
+      png_error(png, kEndsEarly);
+    }
   }
 
   std::array<char, 200> message_{};
