@@ -53,6 +53,9 @@ class ExitGuard {
       if constexpr (std::is_void_v<Result>) {
         if (!is_closed_) {
           original(arguments...);
+          if (starts_an_era) {
+            os::call_first_at_exit(close);
+          }
         }
       } else {
         if (is_closed_) {
@@ -89,9 +92,11 @@ class ExitGuard {
     plugin_.backends = &backend_address_;
     using Calls = tenon_backend;
     guard<&Calls::create, &Calls::adopt, &Calls::compile>(backend_, /*starts_an_era=*/true);
-    guard<&Calls::destroy, &Calls::claim, &Calls::claim_group, &Calls::destroy_program,
-          &Calls::bind, &Calls::destroy_binding, &Calls::run, &Calls::create_stream,
-          &Calls::destroy_stream, &Calls::wait, &Calls::self_test, &Calls::trim>(backend_);
+    // An unloaded driver's exit handlers leave a gap, which glibc reuses only if none comes after.
+    guard<&Calls::destroy>(backend_, /*starts_an_era=*/true);
+    guard<&Calls::claim, &Calls::claim_group, &Calls::destroy_program, &Calls::bind,
+          &Calls::destroy_binding, &Calls::run, &Calls::create_stream, &Calls::destroy_stream,
+          &Calls::wait, &Calls::self_test, &Calls::trim>(backend_);
     if (backend_.memory != nullptr) {
       using Memory = tenon_device_memory;
       memory_ = *backend_.memory;

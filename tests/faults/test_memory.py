@@ -83,3 +83,20 @@ def test_nothing_grows(backend, history, phase):
 @pytest.fixture(scope="module")
 def history(backend):
     return soak.measure(backend, soak.Lengths(runs=1600, loads=24, runtimes=4))
+
+
+def heap_growth_per_lone_runtime(backend):
+    def heap_after(runtimes):
+        for _ in range(runtimes):
+            settings = {"runtime.backends": backend, "runtime.fallback": False}
+            run_wastefully(Session(Model(WASTEFUL, settings)))
+        return soak.take_census(lambda: None).heap_bytes
+
+    settled = heap_after(4)
+    return (heap_after(8) - settled) / 8
+
+
+@pytest.mark.skipif(not HAS_THE_SYSTEMS_HEAP, reason="ASan has a heap of its own")
+def test_nothing_grows_when_each_runtime_loads_the_drivers_anew(backend, in_new_process):
+    """The soak keeps one runtime throughout, and so never unloads a driver."""
+    assert in_new_process(heap_growth_per_lone_runtime, backend) < 12 * 1024
