@@ -12,8 +12,8 @@ inline std::string text_or_empty(const char* text) {
   return text != nullptr ? text : "";
 }
 
-/// A struct can grow only if its users set `size` today. Once one grows, its first size is the
-/// least.
+/// Refuses a struct whose `size` was left unset, or that struct could never grow. One that has
+/// grown must be held to its size in release 1 instead.
 template <class T>
 void check_size(const T& given, const char* type_name) {
   if (given.size < sizeof(T)) {
