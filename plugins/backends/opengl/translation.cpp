@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
+#include <cstring>
+#include <iterator>
+#include <optional>
 #include <spirv_cross/spirv_glsl.hpp>
 
 #include "gpu/spirv.hpp"
@@ -66,14 +70,60 @@ Translation to_glsl(std::vector<uint32_t> spirv, Dialect dialect) {
   return result;
 }
 
+/// An entry of the cache is this, the parameters' places, and the source.
+struct EntryHeader {
+  uint32_t block_bytes;
+  uint32_t place_count;
+};
+
+std::vector<std::byte> entry_of(const Translation& translation) {
+  const auto& [places, block_bytes] = translation.parameters;
+  const EntryHeader header{block_bytes, static_cast<uint32_t>(places.size())};
+  std::vector<std::byte> entry;
+  for (const auto part : {std::as_bytes(std::span(&header, 1)), std::as_bytes(std::span(places)),
+                          std::as_bytes(std::span(translation.source))}) {
+    std::copy(part.begin(), part.end(), std::back_inserter(entry));
+  }
+  return entry;
+}
+
+std::optional<Translation> translation_in(std::span<const std::byte> entry) {
+  EntryHeader header{};
+  if (entry.size() < sizeof(header)) {
+    return std::nullopt;
+  }
+  std::memcpy(&header, entry.data(), sizeof(header));
+  entry = entry.subspan(sizeof(header));
+  if (entry.size() / sizeof(uint32_t) < header.place_count) {
+    return std::nullopt;
+  }
+  ParameterLayout parameters{std::vector<uint32_t>(header.place_count), header.block_bytes};
+  const std::span places = std::as_writable_bytes(std::span(parameters.places));
+  std::copy_n(entry.begin(), places.size(), places.begin());
+  entry = entry.subspan(places.size());
+  return Translation{{reinterpret_cast<const char*>(entry.data()), entry.size()},
+                     std::move(parameters)};
+}
+
 }  // namespace
 
 Translation translate(const gpu::Shader& shader, const Driver& driver, plugin::Context host) {
   // OpenGL's compilers ignore the hints to unroll, and then keep a kernel's sums in memory. The
   // optimiser has followed them already.
   const bool optimise = !driver.is_software;
+  std::vector<uint32_t> spirv = gpu::compile_to_spirv(shader, optimise, host);
+  const std::string key =
+      fmt::format("opengl-glsl-{}-{:d}-{}-{:d}-{}", TENON_OPENGL_VERSION, driver.dialect.is_es,
+                  driver.dialect.version, optimise, gpu::digest_of(shader));
+  if (const auto entry = host.cache_load(key)) {
+    if (std::optional<Translation> cached = translation_in({entry->data(), entry->size()})) {
+      return std::move(*cached);
+    }
+  }
   try {
-    return to_glsl(gpu::compile_to_spirv(shader, optimise, host), driver.dialect);
+    Translation translation = to_glsl(std::move(spirv), driver.dialect);
+    host.cache_store(key, entry_of(translation));
+    return translation;
   } catch (const spirv_cross::CompilerError& error) {
     throw Error(TENON_ERROR_UNSUPPORTED,
                 fmt::format("the kernel {} has no form in OpenGL: {}", shader.name, error.what()));
