@@ -147,7 +147,8 @@ const tenon_timing* tenon_session_timing(const tenon_session* session, size_t in
 
 tenon_error* tenon_session_counters(const tenon_session* session, tenon_counters* counters) {
   return guarded([&] {
-    tenon::check_size(*not_null(counters, "counters"), "tenon_counters");
+    not_null(counters, "counters");
+    tenon::check_size(*counters, counters->reserved_bytes, "tenon_counters");
     tenon_counters known = idle(session).workspace().counters();
     known.size = std::min(known.size, counters->size);
     std::memcpy(counters, &known, known.size);

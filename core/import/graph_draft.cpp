@@ -84,7 +84,7 @@ void add_import_calls(tenon_host& host) {
   host.source_map = [](tenon_source* source, const tenon_file_request* file, const void** bytes,
                        uint64_t* size) {
     return guarded([&] {
-      check_size(*file, "tenon_file_request");
+      check_size(*file, file->version, "tenon_file_request");
       const tenon_source::Bytes mapped = source->map(*file);
       *bytes = mapped.data();
       *size = mapped.size();
@@ -156,14 +156,14 @@ Value* tenon_graph::resolve(tenon_id id) {
 }
 
 tenon_id tenon_graph::add_input(const tenon_port& port) {
-  tenon::check_size(port, "tenon_port");
+  tenon::check_size(port, port.dim_names, "tenon_port");
   tenon::Type type = outer_ == nullptr ? tenon::port_type(port) : tenon::Type{};
   return define(graph().add_input(tenon::text_or_empty(port.name), std::move(type)));
 }
 
 tenon_id tenon_graph::add_constant(const char* name, tenon::DType dtype, tenon::Ints dims,
                                    const tenon_stored& stored) {
-  tenon::check_size(stored, "tenon_stored");
+  tenon::check_size(stored, stored.transposed, "tenon_stored");
   const std::string label = tenon::text_or_empty(name);
   const std::span bytes(static_cast<const std::byte*>(stored.bytes), stored.byte_count);
   tenon::check_rank(dims.size(), fmt::format("constant '{}'", label));
@@ -180,7 +180,7 @@ tenon_id tenon_graph::add_constant(const char* name, tenon::DType dtype, tenon::
 }
 
 void tenon_graph::add_node(const tenon_node_spec& spec, tenon_id* outputs) {
-  tenon::check_size(spec, "tenon_node_spec");
+  tenon::check_size(spec, spec.attributes, "tenon_node_spec");
   const std::string domain = tenon::text_or_empty(spec.domain);
   const std::string op_name = (domain.empty() ? "" : domain + "::") + tenon::text_or_empty(spec.op);
   tenon::check_node_count(++state_.node_count, "the model");
@@ -200,7 +200,7 @@ void tenon_graph::add_node(const tenon_node_spec& spec, tenon_id* outputs) {
   tenon::Attributes attributes;
   std::map<std::string, tenon_graph*> bodies;
   for (const tenon_attribute* attribute : std::span(spec.attributes, spec.attribute_count)) {
-    tenon::check_size(*attribute, "tenon_attribute");
+    tenon::check_size(*attribute, attribute->count, "tenon_attribute");
     if (attribute->type == TENON_ATTRIBUTE_GRAPH) {
       bodies[attribute->name] = tenon::items_of<tenon_graph*>(*attribute).front();
     } else if (std::cmp_less_equal(attributes.end() - attributes.begin(), op->attributes.size())) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "core/graph/attributes.hpp"
 #include "tenon/plugin.h"
@@ -12,11 +13,13 @@ inline std::string text_or_empty(const char* text) {
   return text != nullptr ? text : "";
 }
 
-/// Refuses a struct whose `size` was left unset, or that struct could never grow. One that has
-/// grown must be held to its size in release 1 instead.
-template <class T>
-void check_size(const T& given, const char* type_name) {
-  if (given.size < sizeof(T)) {
+/// Refuses a struct whose `size` was left unset, or that struct could never grow. `last_field` is
+/// the last that it had in release 1; a later one may be used only if `size` covers it.
+template <class T, class Field>
+void check_size(const T& given, const Field& last_field, const char* type_name) {
+  const auto least =
+      reinterpret_cast<const char*>(&last_field + 1) - reinterpret_cast<const char*>(&given);
+  if (std::cmp_less(given.size, least)) {
     fail(TENON_ERROR_INVALID_ARGUMENT, "the `size` of a {} is {}; set it to sizeof({})", type_name,
          given.size, type_name);
   }

@@ -18,7 +18,7 @@ namespace {
 
 AttributeSpec attribute_spec_from(const tenon_attribute_spec& spec) {
   const tenon_attribute& attribute = *spec.attribute;
-  check_size(attribute, "tenon_attribute");
+  check_size(attribute, attribute.count, "tenon_attribute");
   if (spec.required == 0) {
     return {attribute.name, attribute_from(attribute)};
   }

@@ -34,7 +34,8 @@ void run_in_every_way(const tenon::Model& model) {
   session.run({"y"});
   print("run", session.output_view("y"));
   std::cout << "best: " << tenon::largest(session.output_view(0).elements<const float>()).front()
-            << "\nlast kernel: " << session.timings().back().backend << '\n';
+            << "\nlast kernel: " << session.timings().back().backend
+            << "\nhas bound: " << (session.counters().binds > 0) << '\n';
 
   session.set_input("x", session.output("y"));
   session.submit();
