@@ -205,6 +205,10 @@ def test_sound_decoders_and_operators_pass(conform, cases):
         (["--case", "Relu(f32[2]"], "it ends too early"),
         (["--case", "= Relu(f32[2])"], "cannot read the case"),
         (["--case", "f32[2]"], "it has no node"),
+        (["--case", "Relu(f32[-2])"], "'-2' is not a size"),
+        (["--case", "Relu(f32[2.5])"], "'2.5' is not a size"),
+        (["--case", "Relu(const f32[0,1e10,1e10])"], "more than 1073741824 elements"),
+        pytest.param(["--case", "A(" * 50_000], "nest more than 64 deep", id="deep"),
     ],
 )
 def test_bad_usage(tenon, faulty, arguments, message):

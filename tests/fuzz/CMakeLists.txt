@@ -87,6 +87,9 @@ set(plugins ${PROJECT_SOURCE_DIR}/plugins)
 foreach(name labels npy)
   tenon_add_fuzzer(${name} SOURCES targets/${name}.cpp ${cli}/${name}.cpp LIBRARIES tenon_cli_support)
 endforeach()
+tenon_add_fuzzer(recipe
+  SOURCES targets/recipe.cpp ${cli}/conform/recipe.cpp ${cli}/trial/array.cpp
+  LIBRARIES tenon_cli_support)
 tenon_add_fuzzer(cache_manifest
   SOURCES targets/cache_manifest.cpp ${plugins}/sources/http/disk.cpp
           ${plugins}/sources/http/manifest.cpp

@@ -198,6 +198,11 @@ def spec_expression():
     yield b"broadcast(x.shape, y.shape, [1])[-1] >= 4 && x.shape != [a, []] || z.shape[0] < -b"
 
 
+def recipe():
+    yield b"y = Conv(T[n,C,4,4], const T[8,C,3,3], pads=[1,1,1,1]); Add(Relu(y), 0.5); y"
+    yield b"a, b = my::Op(i64[4]{0,9}, _, [1.0,2.0], const u4[]{8}, mode='edge', to=f16, k=0.5)"
+
+
 def picture():
     exif = Image.Exif()
     exif[0x112] = 6  # on its side

@@ -10,6 +10,8 @@
 namespace tenon::cli {
 namespace {
 
+constexpr int kDeepestRecipe = 64;
+
 bool is_word_character(unsigned char character) {
   return std::isalnum(character) != 0 ||
          std::string_view("_.:-").find(character) != std::string_view::npos;
@@ -90,13 +92,14 @@ Array RandomSource::array(DType dtype, const Dims& dims, Interval interval) {
 class Recipe::Parser {
  public:
   Parser(Recipe& recipe, std::string_view text, DType dtype, const LetterSizes& sizes,
-         RandomSource& random)
+         RandomSource& random, int64_t most_elements)
       : recipe_(recipe),
         graph_(recipe.graph_),
         tokens_(recipe_tokens(text)),
         dtype_(dtype),
         sizes_(sizes),
-        random_(random) {}
+        random_(random),
+        most_elements_(most_elements) {}
 
   void read_all() {
     do {
@@ -178,6 +181,23 @@ class Recipe::Parser {
     return numbers;
   }
 
+  /// The sizes of a new tensor, which counts against the limit. An empty axis counts as one.
+  Dims dims_of(const Words& words) {
+    double elements = 1;
+    for (const std::string& word : words) {
+      const double size = number_of(word);
+      if (size < 0 || size != std::floor(size)) {
+        bad_input("'{}' is not a size", word);
+      }
+      elements *= std::max(size, 1.0);
+    }
+    elements_ += elements;
+    if (elements_ > static_cast<double>(most_elements_)) {
+      bad_input("its tensors have more than {} elements", most_elements_);
+    }
+    return numbers_of<int64_t>(words);
+  }
+
   void read_statement() {
     if (peek(1) != "=" && peek(1) != ",") {
       shown_.insert(read_value());
@@ -239,7 +259,7 @@ class Recipe::Parser {
     }
     expect("[");
     Words letters = read_words("]");
-    const Dims dims = numbers_of<int64_t>(letters);
+    const Dims dims = dims_of(letters);
     Interval interval = usual_interval(dtype, dims, is_constant);
     if (accept("{")) {
       const std::vector<double> ends = numbers_of<double>(read_words("}"));
@@ -285,6 +305,9 @@ class Recipe::Parser {
       node.op.erase(0, separator + 2);
     }
     expect("(");
+    if (++depth_ > kDeepestRecipe) {
+      bad_input("its nodes nest more than {} deep; give some of them names", kDeepestRecipe);
+    }
     for (bool is_first = true; !accept(")"); is_first = false) {
       if (!is_first) {
         expect(",");
@@ -298,6 +321,7 @@ class Recipe::Parser {
         read_.insert(node.inputs.back());
       }
     }
+    --depth_;
     // A name may be given again, for the next layer.
     for (std::string& output : node.outputs) {
       const std::string name = output;
@@ -316,6 +340,9 @@ class Recipe::Parser {
   DType dtype_;
   const LetterSizes& sizes_;
   RandomSource& random_;
+  int64_t most_elements_;
+  double elements_ = 0;
+  int depth_ = 0;
   /// From names in the text to names in the graph.
   std::map<std::string, std::string> values_;
   size_t unnamed_values_ = 0;
@@ -325,10 +352,10 @@ class Recipe::Parser {
 };
 
 Recipe::Recipe(std::string_view text, DType dtype, const LetterSizes& sizes, DType precision,
-               RandomSource& random)
+               RandomSource& random, int64_t most_elements)
     : precision_(precision) {
   in_context(fmt::format("cannot read the case \"{}\"", text),
-             [&] { Parser(*this, text, dtype, sizes, random).read_all(); });
+             [&] { Parser(*this, text, dtype, sizes, random, most_elements).read_all(); });
 }
 
 TestGraph Recipe::graph(bool symbolic) const {

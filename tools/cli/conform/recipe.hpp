@@ -43,8 +43,9 @@ class RandomSource {
 class Recipe {
  public:
   /// `dtype` is what T stands for. Random numbers are such as `precision` holds exactly.
+  /// `most_elements` bounds its inputs and weights together.
   Recipe(std::string_view text, DType dtype, const LetterSizes& sizes, DType precision,
-         RandomSource& random);
+         RandomSource& random, int64_t most_elements = int64_t{1} << 30);
 
   /// With a placeholder for each letter that may vary, or with fixed sizes.
   TestGraph graph(bool symbolic) const;
