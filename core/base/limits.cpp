@@ -8,7 +8,7 @@
 namespace tenon {
 namespace {
 
-/// A few seconds of the reference kernels on floats, and twenty on bytes at the highest rank.
+/// A few seconds of the reference kernels.
 constexpr double kBaseFoldingWork = 1 << 30;
 /// Enough to widen a 4-bit weight, and then to transpose and scale it.
 constexpr double kFoldingWorkPerStoredByte = 64;

@@ -32,9 +32,11 @@ bool is_foldable(const Node& node, std::span<const Fact* const> inputs) {
 }
 
 /// An estimate, in bytes computed, of what it takes to fold a node with its inputs at hand.
-double folding_work(const Node& node, double input_bytes, double output_bytes) {
+double folding_work(const Node& node, double input_bytes, double output_bytes,
+                    size_t highest_rank) {
   // An input may only be sampled, but each of many may be broadcast to the whole output.
-  const size_t passes = 1 + node.inputs.size() / 8;
+  // Finding an element also takes a step for each axis.
+  const size_t passes = (1 + node.inputs.size() / 8) * (1 + highest_rank / 8);
   double work = input_bytes / 4 + output_bytes * static_cast<double>(passes);
   if (node.op->has(kComputeBound)) {
     // The multiply-adds of a product are the root of the sizes of its three matrices, multiplied.
@@ -104,12 +106,14 @@ void fold(const Node& node, const OperatorSet& operators, std::span<const Fact* 
     return;
   }
   size_t input_bytes = 0;
+  size_t highest_rank = 0;
   int depth = 1;
   double work_behind = 0;
   double repeated_work = 0;
   for (const Value* input : node.inputs) {
     if (input != nullptr && input->constant) {
       input_bytes += input->constant->bytes();
+      highest_rank = std::max(highest_rank, input->constant->dims().size());
       depth += input->constant->depth();
       work_behind += input->constant->work();
       repeated_work += input->uses.size() > 1 ? input->constant->work() : 0;
@@ -123,12 +127,13 @@ void fold(const Node& node, const OperatorSet& operators, std::span<const Fact* 
       return;
     }
     output_bytes += dims ? byte_count(output->type.dtype, checked_element_count(*dims)) : 0;
+    highest_rank = std::max(highest_rank, dims ? dims->size() : 0);
   }
   // Twice the inputs, so that float16 weights can be widened.
   if (output_bytes > std::max(2 * input_bytes, kMaxFoldedGrowthBytes)) {
     return;
   }
-  const double work = folding_work(node, input_bytes, output_bytes);
+  const double work = folding_work(node, input_bytes, output_bytes, highest_rank);
   if (work + repeated_work > kTrivialFoldingWork &&
       !LimitScope::take_folding_work(work + repeated_work)) {
     return;

@@ -409,6 +409,15 @@ def test_a_load_leaves_costly_constants_to_the_run(capped, name):
     assert f'"{name}"' in json.dumps(json.loads(result.stdout)["plan"])
 
 
+@pytest.mark.parametrize(("rank", "is_folded"), [(1, True), (32, False)])
+def test_folding_is_charged_for_its_axes(capped, rank, is_folded):
+    start = ones("v0", 1 << 20, *[1] * (rank - 1))
+    model = graph(start + repeated("$out = Neg($in)", 60) + "y = Add(x, v60)")
+    result = capped("inspect", model, "--json")
+    assert result.returncode == 0, result.stderr
+    assert ('"Neg"' not in result.stdout) == is_folded
+
+
 @pytest.mark.parametrize("step", ["", "./"], ids=["one name", "many spellings"])
 def test_weights_that_overlap_earn_no_more_folding(capped, tmp_path, step):
     model = graph(repeated("$out = Neg($in)", 400) + "y = Add(x, v400)")
