@@ -72,6 +72,7 @@ SPECIAL_VALUES = [
     *each("Abs Ceil Cos Elu Erf Exp Floor Gelu HardSigmoid HardSwish IsInf IsNaN LeakyRelu", EDGES),
     *each("Log Mish Neg Reciprocal Relu Round Selu Sigmoid Sign Sin Softplus Softsign", EDGES),
     *each("Sqrt Swish Tan Tanh", EDGES),
+    *each("Elu Gelu HardSwish Mish Softplus Softsign Swish Tanh", np.float32([3e38, -3e38])),
     *[
         case(op, LEFT, RIGHT)
         for op in ["Add", "Sub", "Mul", "Div", "Min", "Max", "Pow", *COMPARISONS]
@@ -257,6 +258,10 @@ def test_an_index_out_of_range_is_an_error(graph, message):
         (one_node("Div", whole(3), whole(3)), "the driver has no exact int64"),
         (one_node("Add", *[np.uint8([200])] * 2), "the driver's add takes no uint8"),
         (one_node("Neg", np.ones(3)), "the driver's input takes no float64"),
+        (
+            one_node("AveragePool", real(1, 1, 2), kernel_shape=[2], dilations=[3], pads=[1, 1]),
+            "a window may step over the whole image",
+        ),
         (one_node("Det", real(3, 3)), "WebNN has no such operator"),
     ],
 )

@@ -112,8 +112,10 @@ Value power(const Arguments& call) {
   return make<v1::Power>(select(make<v1::LogicalAnd>(is_root, is_end), size, call[0]), call[1]);
 }
 
+/// OpenVINO overflows on the way to a large result.
 Value gelu(const Arguments& call) {
-  return select(lesser(call[0], like(call[0], HUGE_VAL)), make<v7::Gelu>(call[0]), call[0]);
+  constexpr double kIsItsOwnGelu = 16;
+  return select(lesser(call[0], like(call[0], kIsItsOwnGelu)), make<v7::Gelu>(call[0]), call[0]);
 }
 
 /// A comparison with NaN is false, so it passes through.

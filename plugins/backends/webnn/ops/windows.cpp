@@ -105,6 +105,8 @@ void pool(const Site& site, std::string_view op) {
     require(site.node.text("auto_pad") != "NOTSET" ||
                 std::max(window.beginning_padding[axis], ending) < window_extent(window, axis),
             "a window lies wholly in the padding");
+    require(window.beginning_padding[axis] == 0 || window.dilations[axis] <= image.shape[2 + axis],
+            "a window may step over the whole image");
     // With ceil_mode, what the last window overhangs is padding too.
     ending = std::max<int64_t>(window_reach(window, axis, output[2 + axis]) -
                                    image.shape[2 + axis] - window.beginning_padding[axis],
