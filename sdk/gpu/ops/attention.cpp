@@ -190,7 +190,12 @@ Tensor input_by_heads(Binder& binder, Node node, size_t input, int64_t width) {
 /// The mask as [batch, heads, queries, keys]. One that stops short of the last key excludes the
 /// rest, but a length of 1 broadcasts.
 Tensor mask_by_heads(Binder& binder, Operand operand, const Dims& query, int64_t keys) {
-  const Tensor mask = binder.input(operand);
+  Tensor mask = binder.input(operand);
+  if (mask.rank() > 0 && mask.dim(-1) == 0) {
+    // To the kernels, a length of 0 would mean that there are no keys, not that all are excluded.
+    const Word excluded = mask.dtype == DType::kBool ? Word(0) : Word(-HUGE_VALF);
+    mask = binder.table({&excluded, 1}, mask.dtype);
+  }
   const int64_t length = mask.rank() == 0 || mask.dim(-1) == 1 ? keys : mask.dim(-1);
   return mask.broadcast_to({query[0], query[1], query[2], length});
 }

@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 from plugins.cpu import test_products as on_cpu
-from plugins.cpu.operator_cases import OPSET, case, graph_case, real, run
+from plugins.cpu.operator_cases import OPSET, case, graph_case, one_node, real, run
 from plugins.cpu.test_products import TOLERANCE, attention, conv, weights
 from support.onnx_models import make_model, tensor
 from tenon_ctypes import Model, Session
@@ -66,6 +66,15 @@ HEAD_SIZES = [
 )
 def test_matches_the_reference(gpu, graph):
     assert relative_l2(gpu.run(graph)["y0"], run(graph, "reference")["y0"]) < TOLERANCE
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.bool_])
+@pytest.mark.parametrize(("keys", "expected"), [(3, np.nan), (0, 0)])
+def test_an_empty_mask_excludes_every_key(gpu, dtype, keys, expected):
+    inputs = real(1, 2, 5, 16), real(1, 2, keys, 16), real(1, 2, keys, 16), np.ones((5, 0), dtype)
+    graph = one_node("Attention", *inputs)
+    for outputs in (run(graph, "reference"), run(graph, "cpu"), gpu.run(graph)):
+        np.testing.assert_array_equal(outputs["y0"], np.full((1, 2, 5, 16), expected))
 
 
 @pytest.mark.parametrize("graph", JOINED_IN_A_NORM)
