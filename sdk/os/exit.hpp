@@ -11,4 +11,7 @@ using ExitHandler = void (*)(bool is_forked);
 /// nothing: there the other threads are gone before a library learns of the exit.
 void call_first_at_exit(ExitHandler handler) noexcept;
 
+/// Moves the library's handler to the front again, but leaves a forked child marked as one.
+void renew_exit_handler() noexcept;
+
 }  // namespace tenon::os

@@ -54,7 +54,7 @@ class ExitGuard {
         if (!is_closed_) {
           original(arguments...);
           if (starts_an_era) {
-            os::call_first_at_exit(close);
+            os::renew_exit_handler();
           }
         }
       } else {
