@@ -6,8 +6,8 @@
 #include <cstring>
 #include <mutex>
 
+#include "gpu/cache_keys.hpp"
 #include "os/library.hpp"
-#include "os/path.hpp"
 #include "os/system.hpp"
 
 namespace tenon::gpu {
@@ -53,16 +53,6 @@ struct Shaderc::Library {
 };
 
 namespace {
-
-/// The name, size and time of the file that holds this code.
-std::string identity_of_file_with(void* function) {
-  const std::filesystem::path file = os::path_from(os::file_holding(function));
-  std::error_code ignored;
-  return fmt::format(
-      "{}-{}-{}", os::text_of(file.filename()), std::filesystem::file_size(file, ignored),
-      static_cast<int64_t>(
-          std::filesystem::last_write_time(file, ignored).time_since_epoch().count()));
-}
 
 void* required_function(const os::Library& library, const char* name) {
   void* function = library.find(name);

@@ -1,17 +1,10 @@
 #include "gpu/spirv.hpp"
 
-#define XXH_INLINE_ALL
 #include <fmt/core.h>
-#include <xxhash.h>
 
 #include <cstring>
 
 namespace tenon::gpu {
-
-std::string digest_of(const Shader& shader) {
-  const XXH128_hash_t hash = XXH3_128bits(shader.source.data(), shader.source.size());
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
-}
 
 std::vector<uint32_t> compile_to_spirv(const Shader& shader, bool optimise, plugin::Context context,
                                        const Shaderc& shaderc) {

@@ -4,13 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "gpu/cache_keys.hpp"
 #include "gpu/device.hpp"
 #include "gpu/shaderc.hpp"
 
 namespace tenon::gpu {
-
-/// Names a shader's text in the keys of the compile cache.
-std::string digest_of(const Shader& shader);
 
 /// Optimising takes most of the time. Safe from any thread.
 std::vector<uint32_t> compile_to_spirv(const Shader& shader, bool optimise, plugin::Context context,

@@ -1,6 +1,7 @@
 #include "opengl/adapters.hpp"
 
 #include <algorithm>
+#include <exception>
 
 #include "gpu/device_choice.hpp"
 
@@ -21,6 +22,7 @@ Adapters::Adapters(const plugin::Settings& settings) : kinds_(kinds_for(settings
   // user is particular, it starts only when it gets work.
   const bool is_particular = settings.text("device") != "auto" || kinds_.size() == 1;
   std::string problem;
+  std::exception_ptr shortage;
   for (const EglDevice& device : list_egl_devices()) {
     try {
       Adapter adapter{device};
@@ -32,23 +34,32 @@ Adapters::Adapters(const plugin::Settings& settings) : kinds_(kinds_for(settings
       adapters_.push_back(std::move(adapter));
     } catch (const Error& error) {
       if (error.code() == TENON_ERROR_OUT_OF_MEMORY) {
-        throw;  // which says nothing about the device
+        shortage = std::current_exception();
       }
       problem = problem.empty() ? error.what() : problem;
     }
   }
+  std::stable_partition(adapters_.begin(), adapters_.end(),
+                        [](const Adapter& adapter) { return !adapter.device.is_software; });
+  // A shortage may pass. Unless another GPU will do, it is the answer, so the next load tries
+  // again.
+  if (shortage && (adapters_.empty() || adapters_.front().device.is_software)) {
+    std::rethrow_exception(shortage);
+  }
   if (adapters_.empty()) {
     throw Error(TENON_ERROR_UNAVAILABLE, problem);
   }
-  std::stable_partition(adapters_.begin(), adapters_.end(),
-                        [](const Adapter& adapter) { return !adapter.device.is_software; });
 
   std::vector<gpu::DeviceLabel> labels;
   labels.reserve(adapters_.size());
   for (const Adapter& adapter : adapters_) {
     labels.push_back({adapter.device.name, adapter.device.is_software ? "software" : "gpu"});
   }
-  chosen_ = gpu::choose_device(labels, settings.text("device"));
+  try {
+    chosen_ = gpu::choose_device(labels, settings.text("device"));
+  } catch (const Error&) {
+    std::rethrow_exception(shortage ? shortage : std::current_exception());
+  }
   for (size_t index = 0; index < adapters_.size(); ++index) {
     if (index != chosen_) {
       adapters_[index].context.reset();

@@ -112,8 +112,10 @@ Translation translate(const gpu::Shader& shader, const Driver& driver, plugin::C
   // optimiser has followed them already.
   const bool optimise = !driver.is_software;
   std::vector<uint32_t> spirv = gpu::compile_to_spirv(shader, optimise, host);
+  // SPIRV-Cross is linked in, so this library's file stands for the whole translator.
+  const std::string translator = gpu::identity_of_file_with(reinterpret_cast<void*>(to_glsl));
   const std::string key =
-      fmt::format("opengl-glsl-{}-{:d}-{}-{:d}-{}", TENON_OPENGL_VERSION, driver.dialect.is_es,
+      fmt::format("opengl-glsl-{}-{:d}-{}-{:d}-{}", translator, driver.dialect.is_es,
                   driver.dialect.version, optimise, gpu::digest_of(shader));
   if (const auto entry = host.cache_load(key)) {
     if (std::optional<Translation> cached = translation_in({entry->data(), entry->size()})) {

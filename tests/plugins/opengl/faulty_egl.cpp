@@ -2,6 +2,8 @@
 // wrong on request. It reads these variables at every call:
 //   FAULTY_EGL_TRACE      a file, to which it appends a line for each call that it notes
 //   FAULTY_EGL_GPU        if set, the software device passes for a GPU
+//   FAULTY_EGL_TWINS      if set, the first device is listed twice, and no other
+//   FAULTY_EGL_SHORT_ONCE if set, the first display that is started lacks memory
 //   FAULTY_EGL_MEMORY     the most bytes that one buffer may have
 //   FAULTY_EGL_FULL_AT    the number, from 0 since it changed, of the one buffer that is refused
 //   FAULTY_EGL_THREADS    the most threads that a workgroup may have
@@ -25,6 +27,7 @@ namespace {
 using Function = void (*)();
 
 thread_local GLenum pending_error = GL_NO_ERROR;
+thread_local bool is_short = false;
 thread_local bool is_lost = false;
 std::atomic<int64_t> objects = 0;
 
@@ -49,7 +52,25 @@ void note(const char* call, long long first = 0, long long second = 0) {
 
 EGLBoolean initialize(EGLDisplay display, EGLint* major, EGLint* minor) {
   note("initialize");
-  return real<PFNEGLINITIALIZEPROC>("eglInitialize")(display, major, minor);
+  static std::atomic<int> starts = 0;
+  is_short = starts++ == 0 && is_set("FAULTY_EGL_SHORT_ONCE");
+  return is_short ? EGL_FALSE : real<PFNEGLINITIALIZEPROC>("eglInitialize")(display, major, minor);
+}
+
+EGLint get_egl_error() {
+  return std::exchange(is_short, false) ? EGL_BAD_ALLOC : real<PFNEGLGETERRORPROC>("eglGetError")();
+}
+
+EGLBoolean query_devices(EGLint room, EGLDeviceEXT* devices, EGLint* count) {
+  const EGLBoolean result =
+      real<PFNEGLQUERYDEVICESEXTPROC>("eglQueryDevicesEXT")(room, devices, count);
+  if (is_set("FAULTY_EGL_TWINS")) {
+    *count = 2;
+    if (devices != nullptr) {
+      devices[1] = devices[0];
+    }
+  }
+  return result;
 }
 
 const char* query_device_string(EGLDeviceEXT device, EGLint key) {
@@ -179,6 +200,8 @@ extern "C" __attribute__((visibility("default"))) int64_t faulty_egl_objects() {
 extern "C" __attribute__((visibility("default"))) Function eglGetProcAddress(const char* name) {
   const std::pair<const char*, Function> replacements[] = {
       {"eglInitialize", erased(initialize)},
+      {"eglGetError", erased(get_egl_error)},
+      {"eglQueryDevicesEXT", erased(query_devices)},
       {"eglQueryDeviceStringEXT", erased(query_device_string)},
       {"glGetString", erased(get_string)},
       {"glGetIntegerv", erased(get_integer)},

@@ -9,7 +9,7 @@ from plugins.cpu.operator_cases import fixed, graph_case, one_node, real, whole
 from plugins.gpu.backends import OPENGL, OPENGL_ES
 from plugins.opengl.egl_trace import take_calls, take_trace
 from support.error_codes import DEVICE, OUT_OF_MEMORY
-from tenon_ctypes import Model, Session, TenonError
+from tenon_ctypes import Model, Runtime, Session, TenonError
 
 SIDE = 96
 CHAIN = graph_case("chain", "a = Softmax(x); b = Softmax(a); y = Softmax(b)", x=real(SIDE, SIDE))
@@ -77,6 +77,38 @@ def load_three_times(cache_dir):
 def test_program_binaries_are_reused_unless_the_driver_refuses_them(in_new_process, tmp_path):
     calls = in_new_process(load_three_times, tmp_path / "cache")
     assert calls == [{"compile"}, {"binary"}, {"binary", "compile"}]
+
+
+def test_a_translation_is_kept_for_one_build_of_the_plugin(build_dir, in_new_process, tmp_path):
+    in_new_process(load_three_times, tmp_path / "cache")
+    plugin = build_dir / "lib/tenon/tenon_opengl.so"
+    key = f"opengl-glsl-{plugin.name}-{plugin.stat().st_size}-".encode()
+    entries = [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+    assert any(key in entry.read_bytes() for entry in entries)
+
+
+def outcomes_of_two_loads():
+    runtime = Runtime({"runtime.backends": "opengl", "runtime.fallback": False})
+    outcomes = []
+    for _ in range(2):
+        try:
+            Model(one_node("Neg", real(5)).serialise(), runtime=runtime)
+            outcomes.append("loaded")
+        except TenonError as error:
+            outcomes.append("short" if "out of memory" in str(error) else str(error))
+    return outcomes
+
+
+def test_a_gpu_that_lacks_memory_is_tried_again(in_new_process, monkeypatch):
+    for variable in ("GPU", "SHORT_ONCE"):
+        monkeypatch.setenv(f"FAULTY_EGL_{variable}", "1")
+    assert in_new_process(outcomes_of_two_loads) == ["short", "loaded"]
+
+
+def test_a_gpu_that_lacks_memory_gives_way_to_another(in_new_process, monkeypatch):
+    for variable in ("GPU", "SHORT_ONCE", "TWINS"):
+        monkeypatch.setenv(f"FAULTY_EGL_{variable}", "1")
+    assert in_new_process(outcomes_of_two_loads) == ["loaded", "loaded"]
 
 
 def exhaust_memory():
