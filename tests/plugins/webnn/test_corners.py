@@ -12,8 +12,15 @@ from plugins.cpu.operator_cases import (
     real,
     whole,
 )
-from plugins.webnn.delegate import assert_agrees, needs_openvino, run_delegated
-from tenon_ctypes import TenonError
+from plugins.webnn.delegate import (
+    assert_agrees,
+    assert_close,
+    needs_openvino,
+    run_delegated,
+    strict_runtime,
+)
+from support.onnx_models import parse_model
+from tenon_ctypes import Model, Session, TenonError
 
 pytestmark = needs_openvino
 
@@ -219,6 +226,18 @@ def test_real_results_are_the_reference_s(graph):
     assert_agrees(graph, 2e-5)
 
 
+@pytest.mark.parametrize("op", ["AveragePool", "LpPool", "MaxPool"])
+def test_a_dilated_window_may_step_over_the_image(op):
+    model = parse_model(f"""g (float[1, 2, h, w] x) => (float[1, 2, m, n] y) {{
+        y = {op}<kernel_shape = [2, 3], dilations = [3, 4], pads = [2, 4, 2, 5]>(x)
+    }}""").SerializeToString()
+    delegated = Session(Model(model, runtime=strict_runtime()))
+    reference = Session(Model(model, {"runtime.backends": "reference"}))
+    for sizes in [(1, 1), (2, 7), (5, 3), (6, 6)]:
+        feeds = {"x": real(1, 2, *sizes)}
+        assert_close(delegated.run(feeds), reference.run(feeds), 2e-5)
+
+
 @pytest.mark.parametrize("graph", HALF_VALUES)
 def test_float16_rounds_and_overflows(graph):
     assert_agrees(graph)
@@ -258,10 +277,6 @@ def test_an_index_out_of_range_is_an_error(graph, message):
         (one_node("Div", whole(3), whole(3)), "the driver has no exact int64"),
         (one_node("Add", *[np.uint8([200])] * 2), "the driver's add takes no uint8"),
         (one_node("Neg", np.ones(3)), "the driver's input takes no float64"),
-        (
-            one_node("AveragePool", real(1, 1, 2), kernel_shape=[2], dilations=[3], pads=[1, 1]),
-            "a window may step over the whole image",
-        ),
         (one_node("Det", real(3, 3)), "WebNN has no such operator"),
     ],
 )

@@ -91,6 +91,38 @@ Operand with_zeros_around(Sketch& sketch, const Operand& image, Options& window)
   return sketch.call("pad", {image}, image.dtype, std::move(shape), std::move(zeros));
 }
 
+/// For each position on an axis, whether the window's taps all miss the image.
+std::vector<bool> misses_along(const Options& window, size_t axis, int64_t size,
+                               int64_t positions) {
+  const int64_t dilation = window.dilations[axis];
+  std::vector<bool> misses(positions);
+  for (int64_t position = 0; position < positions; ++position) {
+    const int64_t start = position * window.strides[axis] - window.beginning_padding[axis];
+    const int64_t skipped = start < 0 ? (dilation - 1 - start) / dilation : 0;
+    misses[position] =
+        skipped >= window.window_dimensions[axis] || start + skipped * dilation >= size;
+  }
+  return misses;
+}
+
+/// A dilated window may step over a small image. Its average is then 0, where WebNN's is 0 / 0.
+Operand with_zeros_for_misses(Sketch& sketch, Operand averages, const Ints& image,
+                              const Options& window) {
+  for (size_t axis = 0; axis < 2; ++axis) {
+    if (window.dilations[axis] == 1 || window.beginning_padding[axis] == 0) {
+      continue;
+    }
+    const int64_t positions = averages.shape[2 + axis];
+    const std::vector<bool> misses = misses_along(window, axis, image[2 + axis], positions);
+    if (sketch.is_rehearsal() || std::ranges::count(misses, true) > 0) {
+      const Operand is_miss = sketch.generate(DType::kUint8, with_size({1, 1}, axis, positions),
+                                              [&](int64_t position) { return misses[position]; });
+      averages = sketch.map("where", {is_miss, sketch.filled(averages.dtype, {}, 0), averages});
+    }
+  }
+  return averages;
+}
+
 void pool(const Site& site, std::string_view op) {
   require(site.node.output_count() == 1, "WebNN's maxPool2d gives no indices");
   require(!site.node.has("p") || site.node.integer("p") == 2, "WebNN has only l2Pool2d");
@@ -105,14 +137,16 @@ void pool(const Site& site, std::string_view op) {
     require(site.node.text("auto_pad") != "NOTSET" ||
                 std::max(window.beginning_padding[axis], ending) < window_extent(window, axis),
             "a window lies wholly in the padding");
-    require(window.beginning_padding[axis] == 0 || window.dilations[axis] <= image.shape[2 + axis],
-            "a window may step over the whole image");
     // With ceil_mode, what the last window overhangs is padding too.
     ending = std::max<int64_t>(window_reach(window, axis, output[2 + axis]) -
                                    image.shape[2 + axis] - window.beginning_padding[axis],
                                0);
   }
-  set_from_image(site, op, {image}, std::move(window));
+  Operand pooled = site.sketch.call(op, {image}, image.dtype, output, window);
+  if (op == "averagePool2d") {
+    pooled = with_zeros_for_misses(site.sketch, pooled, image.shape, window);
+  }
+  site.set(site.sketch.reshape(pooled, site.result_shape()));
 }
 
 /// WebNN samples at the centres of pixels, at the ratio of the two sizes.
