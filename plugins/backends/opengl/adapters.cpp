@@ -41,9 +41,9 @@ Adapters::Adapters(const plugin::Settings& settings) : kinds_(kinds_for(settings
   }
   std::stable_partition(adapters_.begin(), adapters_.end(),
                         [](const Adapter& adapter) { return !adapter.device.is_software; });
-  // A shortage may pass. Unless another GPU will do, it is the answer, so the next load tries
-  // again.
-  if (shortage && (adapters_.empty() || adapters_.front().device.is_software)) {
+  // A shortage may pass, so report it unless any other GPU will do. The next load tries again.
+  const bool has_gpu = !adapters_.empty() && !adapters_.front().device.is_software;
+  if (shortage && !(has_gpu && settings.text("device") == "auto")) {
     std::rethrow_exception(shortage);
   }
   if (adapters_.empty()) {
@@ -55,11 +55,7 @@ Adapters::Adapters(const plugin::Settings& settings) : kinds_(kinds_for(settings
   for (const Adapter& adapter : adapters_) {
     labels.push_back({adapter.device.name, adapter.device.is_software ? "software" : "gpu"});
   }
-  try {
-    chosen_ = gpu::choose_device(labels, settings.text("device"));
-  } catch (const Error&) {
-    std::rethrow_exception(shortage ? shortage : std::current_exception());
-  }
+  chosen_ = gpu::choose_device(labels, settings.text("device"));
   for (size_t index = 0; index < adapters_.size(); ++index) {
     if (index != chosen_) {
       adapters_[index].context.reset();

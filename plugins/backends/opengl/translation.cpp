@@ -105,6 +105,15 @@ std::optional<Translation> translation_in(std::span<const std::byte> entry) {
                      std::move(parameters)};
 }
 
+/// Read once, since the file may be replaced under a running process.
+const std::string& translator_identity() {
+  // SPIRV-Cross is linked in, so this library's file stands for it too. Never freed: a load may be
+  // running while static objects are destroyed.
+  static const auto* const identity =
+      new std::string(gpu::identity_of_file_with(reinterpret_cast<void*>(to_glsl)));
+  return *identity;
+}
+
 }  // namespace
 
 Translation translate(const gpu::Shader& shader, const Driver& driver, plugin::Context host) {
@@ -112,10 +121,8 @@ Translation translate(const gpu::Shader& shader, const Driver& driver, plugin::C
   // optimiser has followed them already.
   const bool optimise = !driver.is_software;
   std::vector<uint32_t> spirv = gpu::compile_to_spirv(shader, optimise, host);
-  // SPIRV-Cross is linked in, so this library's file stands for the whole translator.
-  const std::string translator = gpu::identity_of_file_with(reinterpret_cast<void*>(to_glsl));
   const std::string key =
-      fmt::format("opengl-glsl-{}-{:d}-{}-{:d}-{}", translator, driver.dialect.is_es,
+      fmt::format("opengl-glsl-{}-{:d}-{}-{:d}-{}", translator_identity(), driver.dialect.is_es,
                   driver.dialect.version, optimise, gpu::digest_of(shader));
   if (const auto entry = host.cache_load(key)) {
     if (std::optional<Translation> cached = translation_in({entry->data(), entry->size()})) {

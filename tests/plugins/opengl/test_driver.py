@@ -87,8 +87,9 @@ def test_a_translation_is_kept_for_one_build_of_the_plugin(build_dir, in_new_pro
     assert any(key in entry.read_bytes() for entry in entries)
 
 
-def outcomes_of_two_loads():
-    runtime = Runtime({"runtime.backends": "opengl", "runtime.fallback": False})
+def outcomes_of_two_loads(device="auto"):
+    settings = {"runtime.backends": "opengl", "runtime.fallback": False, "opengl.device": device}
+    runtime = Runtime(settings)
     outcomes = []
     for _ in range(2):
         try:
@@ -105,10 +106,13 @@ def test_a_gpu_that_lacks_memory_is_tried_again(in_new_process, monkeypatch):
     assert in_new_process(outcomes_of_two_loads) == ["short", "loaded"]
 
 
-def test_a_gpu_that_lacks_memory_gives_way_to_another(in_new_process, monkeypatch):
+@pytest.mark.parametrize(("device", "first"), [("auto", "loaded"), ("0", "short")])
+def test_a_gpu_that_lacks_memory_gives_way_unless_it_is_chosen(
+    in_new_process, monkeypatch, device, first
+):
     for variable in ("GPU", "SHORT_ONCE", "TWINS"):
         monkeypatch.setenv(f"FAULTY_EGL_{variable}", "1")
-    assert in_new_process(outcomes_of_two_loads) == ["loaded", "loaded"]
+    assert in_new_process(outcomes_of_two_loads, device) == [first, "loaded"]
 
 
 def exhaust_memory():
