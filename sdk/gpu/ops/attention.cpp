@@ -193,7 +193,8 @@ Tensor mask_by_heads(Binder& binder, Operand operand, const Dims& query, int64_t
   Tensor mask = binder.input(operand);
   if (mask.rank() > 0 && mask.dim(-1) == 0) {
     // To the kernels, a length of 0 would mean that there are no keys, not that all are excluded.
-    const Word excluded = mask.dtype == DType::kBool ? Word(0) : Word(-HUGE_VALF);
+    constexpr uint32_t kNanInEitherWidth = 0xFFFFFFFF;  // the mask may be stored as halves
+    const Word excluded = mask.dtype == DType::kBool ? 0 : kNanInEitherWidth;
     mask = binder.table({&excluded, 1}, mask.dtype);
   }
   const int64_t length = mask.rank() == 0 || mask.dim(-1) == 1 ? keys : mask.dim(-1);
