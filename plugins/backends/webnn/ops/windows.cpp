@@ -91,20 +91,6 @@ Operand with_zeros_around(Sketch& sketch, const Operand& image, Options& window)
   return sketch.call("pad", {image}, image.dtype, std::move(shape), std::move(zeros));
 }
 
-/// For each position on an axis, whether the window's taps all miss the image.
-std::vector<bool> misses_along(const Options& window, size_t axis, int64_t size,
-                               int64_t positions) {
-  const int64_t dilation = window.dilations[axis];
-  std::vector<bool> misses(positions);
-  for (int64_t position = 0; position < positions; ++position) {
-    const int64_t start = position * window.strides[axis] - window.beginning_padding[axis];
-    const int64_t skipped = start < 0 ? (dilation - 1 - start) / dilation : 0;
-    misses[position] =
-        skipped >= window.window_dimensions[axis] || start + skipped * dilation >= size;
-  }
-  return misses;
-}
-
 /// A dilated window may step over a small image. Its average is then 0, where WebNN's is 0 / 0.
 Operand with_zeros_for_misses(Sketch& sketch, Operand averages, const Ints& image,
                               const Options& window) {
@@ -113,7 +99,15 @@ Operand with_zeros_for_misses(Sketch& sketch, Operand averages, const Ints& imag
       continue;
     }
     const int64_t positions = averages.shape[2 + axis];
-    const std::vector<bool> misses = misses_along(window, axis, image[2 + axis], positions);
+    const plugin::WindowAxis along{.input = image[2 + axis],
+                                   .taps = window.window_dimensions[axis],
+                                   .stride = window.strides[axis],
+                                   .dilation = window.dilations[axis],
+                                   .pad_begin = window.beginning_padding[axis]};
+    std::vector<bool> misses(positions);
+    for (int64_t position = 0; position < positions; ++position) {
+      misses[position] = along.first_tap(position) >= along.end_tap(position);
+    }
     if (sketch.is_rehearsal() || std::ranges::count(misses, true) > 0) {
       const Operand is_miss = sketch.generate(DType::kUint8, with_size({1, 1}, axis, positions),
                                               [&](int64_t position) { return misses[position]; });
