@@ -120,17 +120,20 @@ Translation translate(const gpu::Shader& shader, const Driver& driver, plugin::C
   // OpenGL's compilers ignore the hints to unroll, and then keep a kernel's sums in memory. The
   // optimiser has followed them already.
   const bool optimise = !driver.is_software;
-  std::vector<uint32_t> spirv = gpu::compile_to_spirv(shader, optimise, host);
   const std::string key =
       fmt::format("opengl-glsl-{}-{:d}-{}-{:d}-{}", translator_identity(), driver.dialect.is_es,
                   driver.dialect.version, optimise, gpu::digest_of(shader));
   if (const auto entry = host.cache_load(key)) {
     if (std::optional<Translation> cached = translation_in({entry->data(), entry->size()})) {
+      if (shader.inspect) {
+        gpu::compile_to_spirv(shader, optimise, host);  // holds it to this device's limits
+      }
       return std::move(*cached);
     }
   }
   try {
-    Translation translation = to_glsl(std::move(spirv), driver.dialect);
+    Translation translation =
+        to_glsl(gpu::compile_to_spirv(shader, optimise, host), driver.dialect);
     host.cache_store(key, entry_of(translation));
     return translation;
   } catch (const spirv_cross::CompilerError& error) {

@@ -9,7 +9,7 @@ from plugins.cpu.operator_cases import fixed, graph_case, one_node, real, whole
 from plugins.gpu.backends import OPENGL, OPENGL_ES
 from plugins.opengl.egl_trace import take_calls, take_trace
 from support.error_codes import DEVICE, OUT_OF_MEMORY
-from tenon_ctypes import Model, Runtime, Session, TenonError
+from tenon_ctypes import Model, Session, TenonError
 
 SIDE = 96
 CHAIN = graph_case("chain", "a = Softmax(x); b = Softmax(a); y = Softmax(b)", x=real(SIDE, SIDE))
@@ -88,8 +88,7 @@ def test_a_translation_is_kept_for_one_build_of_the_plugin(build_dir, in_new_pro
 
 
 def outcomes_of_two_loads(device="auto"):
-    settings = {"runtime.backends": "opengl", "runtime.fallback": False, "opengl.device": device}
-    runtime = Runtime(settings)
+    runtime = OPENGL.create_runtime({"opengl.device": device})
     outcomes = []
     for _ in range(2):
         try:
